@@ -1,0 +1,43 @@
+"""Outputs that appear whole or not at all."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import tempfile
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from leftatrium.errors import InputError
+
+
+@contextlib.contextmanager
+def written_whole(path: Path, draft_name: str = "") -> Iterator[Path]:
+    """Yields a draft path, which replaces `path` if the block succeeds."""
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=".draft-", dir=path.parent) as folder:
+            draft = Path(folder) / (draft_name or path.name)
+            yield draft
+            draft.replace(path)
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror or error}.") from error
+
+
+def check_outputs(outputs: Iterable[Path], inputs: Iterable[Path] = ()) -> None:
+    """Refuse, before any work, outputs that cannot be written or would replace an input."""
+    sources = [path for path in inputs if path.exists()]
+    seen = set()
+    for path in outputs:
+        if path.is_dir():
+            raise InputError(f"The output {path} is a folder. Give a file name.")
+        if path.exists() and any(path.samefile(source) for source in sources):
+            raise InputError(f"The output {path} would replace an input. Choose another name.")
+        if path.resolve() in seen:
+            raise InputError(f"{path} is given for two outputs. Choose another name for one.")
+        seen.add(path.resolve())
+        folder = next(parent for parent in path.resolve().parents if parent.exists())
+        if not folder.is_dir() or not os.access(folder, os.W_OK):
+            raise InputError(
+                f"Cannot write {path}: {folder} is not a folder that you can write to."
+            )

@@ -1,0 +1,48 @@
+"""Small operations on binary masks."""
+
+from __future__ import annotations
+
+import numpy as np
+from scipy import ndimage
+
+from leftatrium.imaging.grid import Window
+from leftatrium.imaging.volume import Volume
+
+
+def occupied_window(mask: np.ndarray) -> Window | None:
+    """The smallest window that holds every non-zero voxel, or None if there is none."""
+    window = [slice(0, size) for size in mask.shape]
+    # Each axis is searched within what the slower-varying ones left.
+    for axis in np.argsort(-np.abs(mask.strides)):
+        others = tuple(other for other in range(mask.ndim) if other != axis)
+        filled = np.flatnonzero(mask[tuple(window)].any(axis=others))
+        if not filled.size:
+            return None
+        window[axis] = slice(int(filled[0]), int(filled[-1]) + 1)
+    return tuple(window)
+
+
+def trim(mask: Volume) -> Volume | None:
+    """The mask cropped to its non-zero voxels, or None if it is empty."""
+    window = occupied_window(mask.voxels)
+    return None if window is None else mask.crop(window)
+
+
+def largest_component(mask: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
+    """The face-connected part with the most voxels, or with the largest sum of weights."""
+    parts, count = ndimage.label(mask)
+    if count <= 1:
+        return mask
+    sizes = np.bincount(parts[mask], None if weights is None else weights[mask])
+    return parts == sizes[1:].argmax() + 1
+
+
+def fill_holes(mask: np.ndarray) -> np.ndarray:
+    """The mask with every enclosed cavity filled."""
+    outside, _ = ndimage.label(np.pad(~mask, 1, constant_values=True))
+    return outside[1:-1, 1:-1, 1:-1] != outside[0, 0, 0]
+
+
+def touched_faces(mask: np.ndarray) -> np.ndarray:
+    """Which faces of the array the mask reaches, as [low or high end, axis]."""
+    return np.array([[mask.take(end, axis).any() for axis in range(3)] for end in (0, -1)])

@@ -1,0 +1,68 @@
+"""NIfTI, through nibabel: ITK refuses a sheared header, and straightens one when it writes."""
+
+from __future__ import annotations
+
+import math
+import zlib
+from pathlib import Path
+
+import nibabel
+import numpy as np
+from nibabel.filebasedimages import ImageFileError
+from nibabel.spatialimages import HeaderDataError
+
+from leftatrium.errors import InputError
+from leftatrium.imaging.choice import phase_index
+from leftatrium.imaging.grid import LPS_TO_RAS, Grid
+from leftatrium.imaging.limits import check_grid
+from leftatrium.imaging.volume import Volume
+
+_MM_PER_UNIT_CODE = {1: 1000.0, 3: 0.001}
+_SCANNER_COORDINATES = 1
+
+
+def read_nifti(path: Path, phase: int | None) -> Volume:
+    try:
+        return _read(path, phase)
+    except InputError:
+        raise
+    except (ImageFileError, HeaderDataError, OSError, EOFError, ValueError, zlib.error) as error:
+        raise InputError(f"{path} is damaged, cut short or not a NIfTI file.") from error
+
+
+def _read(path: Path, phase: int | None) -> Volume:
+    image = nibabel.load(path, mmap=False)
+    if not isinstance(image, nibabel.Nifti1Image):
+        raise ImageFileError
+    header, stored = image.header, image.dataobj
+    if header.get_data_dtype().kind not in "iuf":
+        raise InputError(f"{path} is a colour (RGB) or complex picture, not a grey-level scan.")
+    if not header["sform_code"] and not header["qform_code"]:
+        raise InputError(f"{path} does not say how the patient lies: it has no sform or qform.")
+    unit = _MM_PER_UNIT_CODE.get(int(header["xyzt_units"]) & 7, 1.0)
+    shape = (*image.shape, 1, 1)[:3]
+    grid = Grid.from_ijk(shape[::-1], np.diag([unit] * 3 + [1]) @ LPS_TO_RAS @ image.affine)
+    check_grid(grid, str(path))
+    index = phase_index(math.prod(image.shape[3:]), phase, str(path))
+    # One phase alone, and unscaled: nibabel would scale to float64.
+    offset = stored.offset + index * math.prod(shape) * stored.dtype.itemsize
+    with nibabel.openers.ImageOpener(path) as file:
+        voxels = nibabel.volumeutils.array_from_file(
+            shape, stored.dtype, file, offset, mmap=False
+        ).T
+    voxels = voxels.astype(voxels.dtype.newbyteorder("="), copy=False)
+    if (stored.slope, stored.inter) != (1, 0):
+        voxels = voxels.astype(np.float32)
+        voxels *= stored.slope
+        voxels += stored.inter
+    return Volume(voxels, grid)
+
+
+def write_nifti(volume: Volume, path: Path) -> None:
+    ijk_to_ras = LPS_TO_RAS @ volume.grid.ijk_to_lps
+    image = nibabel.Nifti1Image(volume.voxels.T, ijk_to_ras, dtype=volume.voxels.dtype)
+    image.set_sform(ijk_to_ras, _SCANNER_COORDINATES)
+    # A qform cannot hold shear.
+    image.set_qform(ijk_to_ras, 0 if volume.grid.is_sheared else _SCANNER_COORDINATES)
+    image.header.set_xyzt_units("mm")
+    nibabel.save(image, path)

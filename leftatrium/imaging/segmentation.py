@@ -1,0 +1,68 @@
+"""What a pipeline returns."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from leftatrium.imaging.grid import Grid, Window
+from leftatrium.imaging.masks import touched_faces
+from leftatrium.imaging.volume import Volume
+
+# Given the share done and the name of the step that starts.
+Progress = Callable[[float, str], None]
+
+
+def no_progress(_done: float, _step: str) -> None:
+    pass
+
+
+@dataclass(frozen=True, eq=False)
+class Segmentation:
+    """Labels within a window of the scan's grid. The structure itself is label 1."""
+
+    grid: Grid
+    window: Window
+    labels: np.ndarray
+    device: str
+    notes: tuple[str, ...] = ()
+
+    @cached_property
+    def mask(self) -> Volume:
+        """1 inside and 0 outside, on the scan's exact grid."""
+        return self._on_grid(self.labels == 1)
+
+    @cached_property
+    def context(self) -> Volume:
+        """The structure and its neighbours, valued as in `Label`, on the scan's exact grid."""
+        return self._on_grid(self.labels)
+
+    @property
+    def device_name(self) -> str:
+        return "GPU" if self.device == "cuda" else "CPU"
+
+    @property
+    def volume_ml(self) -> float:
+        return int((self.labels == 1).sum()) * self.grid.voxel_ml
+
+    @property
+    def cut_off(self) -> bool:
+        """Whether the structure reaches the scan's edge, so that its volume is too small."""
+        at_edge = [
+            [part.start == 0 for part in self.window],
+            [part.stop == size for part, size in zip(self.window, self.grid.shape, strict=True)],
+        ]
+        return bool((touched_faces(self.labels == 1) & at_edge).any())
+
+    @property
+    def warnings(self) -> list[str]:
+        cut = "The structure is cut off by the scan's edge, so its volume is too small."
+        return [*self.notes, cut] if self.cut_off else list(self.notes)
+
+    def _on_grid(self, values: np.ndarray) -> Volume:
+        voxels = np.zeros(self.grid.shape, np.uint8)
+        voxels[self.window] = values
+        return Volume(voxels, self.grid)
