@@ -1,0 +1,1 @@
+"""The left atrium on MRI, after Jia et al. 2018."""

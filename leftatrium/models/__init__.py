@@ -1,0 +1,1 @@
+"""Model folders, the shipped weights and the choice of device."""

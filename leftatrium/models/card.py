@@ -1,0 +1,52 @@
+"""A model's card: the JSON file that says what its weights are. Reading it needs no torch."""
+
+from __future__ import annotations
+
+import dataclasses
+import json
+import typing
+from pathlib import Path
+from typing import Any, TypeVar
+
+from leftatrium.errors import InputError
+
+FORMAT_VERSION = 1
+CARD_NAME, WEIGHTS_NAME = "card.json", "weights.safetensors"
+STRUCTURE_NAMES = {"la": "atrium", "laa": "appendage"}
+
+Settings = TypeVar("Settings")
+
+
+def model_folder(structure: str, folder: str | Path | None) -> Path:
+    """The user's own folder, or else the shipped one."""
+    return Path(folder) if folder else Path(__file__).parent / "shipped" / structure
+
+
+def read_card(structure: str, folder: Path) -> dict[str, Any]:
+    for name in (CARD_NAME, WEIGHTS_NAME):
+        if not (folder / name).is_file():
+            raise InputError(f"{folder} is not a model folder: it has no {name}.")
+    try:
+        card: dict[str, Any] = json.loads((folder / CARD_NAME).read_bytes())
+        newer, held = card["format_version"] > FORMAT_VERSION, STRUCTURE_NAMES[card["structure"]]
+    except (ValueError, KeyError, TypeError) as error:
+        raise InputError(f"{folder / CARD_NAME} is damaged.") from error
+    if newer:
+        raise InputError(f"The model in {folder} is from a newer release. Update leftatrium.")
+    if held != STRUCTURE_NAMES[structure]:
+        raise InputError(
+            f"The model in {folder} is for the {held}, not the {STRUCTURE_NAMES[structure]}."
+        )
+    return card
+
+
+def settings_from(kind: type[Settings], stored: dict[str, Any]) -> Settings:
+    """The reverse of `dataclasses.asdict` through JSON."""
+    types: dict[str, Any] = typing.get_type_hints(kind)
+    values = {}
+    for name, value in stored.items():
+        if dataclasses.is_dataclass(types[name]):
+            values[name] = settings_from(types[name], value)
+        else:
+            values[name] = tuple(value) if isinstance(value, list) else value
+    return kind(**values)
