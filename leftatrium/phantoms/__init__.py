@@ -1,0 +1,1 @@
+"""Simulated hearts, and the CT and MRI drawn from them."""
