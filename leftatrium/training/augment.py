@@ -1,0 +1,41 @@
+"""Random changes of pose and of brightness, shared by both trainers."""
+
+from __future__ import annotations
+
+import numpy as np
+import torch
+from scipy.spatial.transform import Rotation
+from torch import Tensor
+
+from leftatrium.imaging.grid import Grid
+from leftatrium.imaging.noise import smooth_noise
+from leftatrium.imaging.tensors import to_tensor
+
+
+def random_pose(
+    rng: np.random.Generator, turn_deg: float, zoom: float, stretch: float
+) -> np.ndarray:
+    """A 3x3 rotation and scaling. The arguments are standard deviations."""
+    rotation = Rotation.from_rotvec(rng.normal(0, turn_deg, 3), degrees=True).as_matrix()
+    scales = np.exp(rng.normal(0, zoom) + rng.normal(0, stretch, 3))
+    return np.asarray(rotation @ np.diag(scales))
+
+
+def posed(grid: Grid, pose: np.ndarray, origin_lps_mm: np.ndarray) -> Grid:
+    """A grid that was laid out about (0, 0, 0), turned by a pose and moved into a scan."""
+    placement = np.eye(4)
+    placement[:3, :3], placement[:3, 3] = pose, origin_lps_mm
+    return Grid(grid.shape, placement @ grid.index_to_lps)
+
+
+def random_field(
+    rng: np.random.Generator, grid: Grid, wavelength_mm: float, device: torch.device
+) -> Tensor:
+    return to_tensor(smooth_noise(rng, grid.shape, wavelength_mm / grid.spacing_mm), device)
+
+
+def random_warp(
+    rng: np.random.Generator, grid: Grid, size_mm: float, wavelength_mm: float, device: torch.device
+) -> Tensor:
+    parts = [random_field(rng, grid, wavelength_mm, device) for _ in range(3)]
+    return torch.stack(parts, dim=-1) * size_mm
