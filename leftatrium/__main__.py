@@ -1,0 +1,3 @@
+from leftatrium.cli.main import main
+
+main()

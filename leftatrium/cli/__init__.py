@@ -1,0 +1,1 @@
+"""The `leftatrium` command. Each command imports what it needs, so that help is instant."""

@@ -1,0 +1,1 @@
+"""Figures from masks. Nothing here imports torch."""
