@@ -6,11 +6,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from leftatrium.errors import InputError
-from leftatrium.imaging.grid import Grid, bounds_of
+from leftatrium.imaging.grid import Grid, bounds_of, widen
+from leftatrium.imaging.volume import Volume
 
 # Left-right, front-back, and up-down. Lobes stick out of the box, and clicks are imprecise.
 _MARGIN_MM = np.array([12.0, 12.0, 10.0])
 SMALLEST_VIEW_MM = 56.0
+# The view grows by this much, this often, on each side that the appendage reaches.
+GROWTH_MM, MOST_GROWTHS = 12.0, 2
 _SMALLEST_SIDE_MM = 2.0
 _LARGEST_SIDE_MM = 120.0
 _CLICK_TOLERANCE_MM = 1.0
@@ -59,3 +62,9 @@ def view_round(box_lps_mm: np.ndarray) -> np.ndarray:
 
 def view_grid(view_lps_mm: np.ndarray, spacing_mm: float) -> Grid:
     return Grid.covering(view_lps_mm, spacing_mm, multiple=(1, 4, 4))
+
+
+def crop_near(scan: Volume, box_lps_mm: np.ndarray) -> Volume:
+    """All of a scan that the largest view can need. The rest never affects the result."""
+    reach = widen(view_round(box_lps_mm), GROWTH_MM * MOST_GROWTHS + 4)
+    return scan.crop(scan.grid.window_round(Grid.covering(reach, 1.0)))

@@ -10,14 +10,21 @@ import torch
 from numpy.typing import ArrayLike
 from torch import Tensor
 
-from leftatrium.appendage.box import fiducial_box, view_grid, view_round
+from leftatrium.appendage.box import (
+    GROWTH_MM,
+    MOST_GROWTHS,
+    crop_near,
+    fiducial_box,
+    view_grid,
+    view_round,
+)
 from leftatrium.appendage.crf import refine
 from leftatrium.appendage.crf_settings import CRFSettings
 from leftatrium.appendage.features import Features
 from leftatrium.appendage.model import AppendageModel
 from leftatrium.errors import InputError, NotFoundError
 from leftatrium.imaging.checks import AIR_HU, check_ct, repaired
-from leftatrium.imaging.grid import Grid, Window, widen
+from leftatrium.imaging.grid import Grid, Window
 from leftatrium.imaging.labels import Label
 from leftatrium.imaging.masks import fill_holes, largest_component, touched_faces
 from leftatrium.imaging.sampling import Field, download, keep_part, upload, within
@@ -27,7 +34,6 @@ from leftatrium.imaging.volume import Volume
 from leftatrium.models.device import choose_device, infer_on
 from leftatrium.models.folder import ready_model
 
-_GROWTH_MM, _MOST_VIEWS = 12.0, 4
 _PIXELS_PER_BATCH = 60_000
 _SMALLEST_ML = 0.4
 # Unenhanced blood is 30 to 60 HU.
@@ -65,8 +71,7 @@ def segment_appendage(
     chosen = choose_device(device)
     check_ct(scan)
     box = fiducial_box(fiducials_lps_mm, scan.grid)
-    reach = Grid.covering(widen(view_round(box), _GROWTH_MM * _MOST_VIEWS), 1.0)
-    nearby = repaired(scan.crop(scan.grid.window_round(reach)), AIR_HU, notes.append)
+    nearby = repaired(crop_near(scan, box), AIR_HU, notes.append)
 
     def work(device: torch.device) -> Segmentation:
         network = ready_model(AppendageModel, model, device)
@@ -90,14 +95,14 @@ def _predict_whole(
 ) -> _Prediction:
     """Widens the view on each side that the appendage reaches, so that it gets no flat face."""
     view = view_round(box)
-    for _ in range(_MOST_VIEWS):
+    for _ in range(MOST_GROWTHS + 1):
         prediction = _predict(
             scan, view_grid(view, model.settings.features.spacing_mm), box, model, device
         )
         reached = touched_faces(_boxed_part(prediction, prediction.log_odds))
         if not reached.any():
             break
-        view = view + reached[:, ::-1] * [[-_GROWTH_MM], [_GROWTH_MM]]
+        view = view + reached[:, ::-1] * [[-GROWTH_MM], [GROWTH_MM]]
     return prediction
 
 

@@ -108,6 +108,9 @@ class Grid:
         matrix[:3, 3] = self.to_lps([part.start for part in window])
         return Grid(tuple(part.stop - part.start for part in window), matrix)
 
+    def moved(self, lps_to_lps: np.ndarray) -> Grid:
+        return Grid(self.shape, lps_to_lps @ self.index_to_lps)
+
     def shrink(self, factors: ArrayLike) -> Grid:
         """The grid whose voxels are blocks of this one's. Voxels left over are dropped."""
         steps = np.asarray(factors)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import numpy as np
-from scipy import ndimage
+import scipy  # Loads ndimage on first use, which keeps it out of Slicer's start-up.
 
 from leftatrium.imaging.grid import Window
 from leftatrium.imaging.volume import Volume
@@ -30,7 +30,7 @@ def trim(mask: Volume) -> Volume | None:
 
 def largest_component(mask: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
     """The face-connected part with the most voxels, or with the largest sum of weights."""
-    parts, count = ndimage.label(mask)
+    parts, count = scipy.ndimage.label(mask)
     if count <= 1:
         return mask
     sizes = np.bincount(parts[mask], None if weights is None else weights[mask])
@@ -39,7 +39,7 @@ def largest_component(mask: np.ndarray, weights: np.ndarray | None = None) -> np
 
 def fill_holes(mask: np.ndarray) -> np.ndarray:
     """The mask with every enclosed cavity filled."""
-    outside, _ = ndimage.label(np.pad(~mask, 1, constant_values=True))
+    outside, _ = scipy.ndimage.label(np.pad(~mask, 1, constant_values=True))
     return outside[1:-1, 1:-1, 1:-1] != outside[0, 0, 0]
 
 

@@ -48,3 +48,14 @@ class Volume:
             itertools.permutations(range(3)), key=lambda axes: np.abs(cosines[:, axes]).trace()
         )
         return self.reorder(order, tuple(np.diag(cosines[:, order]) < 0))
+
+    def placed_on(self, grid: Grid) -> Volume:
+        """On another window of the same lattice: cropped to it, and padded with zeros."""
+        offset = grid.index_from(self.grid)[:3, 3].round().astype(int)
+        starts = np.clip(offset, 0, grid.shape)
+        stops = np.clip(offset + self.grid.shape, starts, grid.shape)
+        voxels = np.zeros(grid.shape, self.voxels.dtype)
+        if (stops > starts).all():
+            own = tuple(map(slice, starts - offset, stops - offset))
+            voxels[tuple(map(slice, starts, stops))] = self.voxels[own]
+        return Volume(voxels, grid)

@@ -84,8 +84,12 @@ def compare(
 
 
 def compare_in_detail(
-    mask: Volume, reference: Volume, tolerance_mm: float = DEFAULT_TOLERANCE_MM
+    mask: Volume,
+    reference: Volume,
+    tolerance_mm: float = DEFAULT_TOLERANCE_MM,
+    field: Grid | None = None,
 ) -> tuple[Comparison, SurfaceDistances | None]:
+    """`field` is the scan's grid, if the mask is cropped from it: specificity depends on that."""
     own, other = _solid(mask), _solid(reference)
     # Volume and parts are the reference's own, so resampling cannot change them.
     reference_ml, reference_components = volume_ml(other), _components(other)
@@ -94,10 +98,14 @@ def compare_in_detail(
     own_count, other_count = _count(own), _count(other)
     shared, distances = 0, None
     if own is not None and other is not None:
-        shared, distances = _overlap(own, other), SurfaceDistances.between(own, other)
+        shared = int(np.count_nonzero(own.voxels & other.placed_on(own.grid).voxels))
+        distances = SurfaceDistances.between(own, other)
     union = own_count + other_count - shared
     both = _enclosing(
-        np.concatenate([mask.grid.corners_lps_mm, reference.grid.corners_lps_mm]), mask.grid
+        np.concatenate(
+            [grid.corners_lps_mm for grid in (mask.grid, reference.grid, field) if grid]
+        ),
+        mask.grid,
     )
     total = math.prod(part.stop - part.start for part in both)
 
@@ -162,15 +170,6 @@ def _count(mask: Volume | None) -> int:
 
 def _components(mask: Volume | None) -> int:
     return 0 if mask is None else int(ndimage.label(mask.voxels, np.ones((3, 3, 3)))[1])
-
-
-def _overlap(first: Volume, second: Volume) -> int:
-    offset = first.grid.index_from(second.grid)[:3, 3].round().astype(int)
-    starts = np.maximum(offset, 0)
-    stops = np.maximum(np.minimum(offset + second.grid.shape, first.grid.shape), starts)
-    in_first = first.voxels[tuple(map(slice, starts, stops))]
-    in_second = second.voxels[tuple(map(slice, starts - offset, stops - offset))]
-    return int(np.count_nonzero(in_first & in_second))
 
 
 def _percentile(distances: np.ndarray, areas: np.ndarray, share: float) -> float:

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import dataclasses
+import functools
 import json
 import typing
+import zlib
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -38,6 +40,17 @@ def read_card(structure: str, folder: Path) -> dict[str, Any]:
             f"The model in {folder} is for the {held}, not the {STRUCTURE_NAMES[structure]}."
         )
     return card
+
+
+def weights_checksum(folder: Path) -> int:
+    """Tells models apart by what they are, wherever they lie."""
+    path = folder / WEIGHTS_NAME
+    return _checksum(path, path.stat().st_mtime_ns)
+
+
+@functools.cache
+def _checksum(path: Path, _changed: int) -> int:
+    return zlib.crc32(path.read_bytes())
 
 
 def settings_from(kind: type[Settings], stored: dict[str, Any]) -> Settings:

@@ -25,7 +25,7 @@ def posed(grid: Grid, pose: np.ndarray, origin_lps_mm: np.ndarray) -> Grid:
     """A grid that was laid out about (0, 0, 0), turned by a pose and moved into a scan."""
     placement = np.eye(4)
     placement[:3, :3], placement[:3, 3] = pose, origin_lps_mm
-    return Grid(grid.shape, placement @ grid.index_to_lps)
+    return grid.moved(placement)
 
 
 def random_field(

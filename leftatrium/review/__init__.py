@@ -1,0 +1,1 @@
+"""What annotators save: training cases, and their progress through a folder of scans."""

@@ -1,0 +1,85 @@
+"""The worker process. It exits at once when its standard input closes."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+import queue
+import shutil
+import sys
+import threading
+import traceback
+from pathlib import Path
+from typing import Any
+
+from leftatrium.errors import explain
+from leftatrium.worker.protocol import LABELS_NAME, REPLY_MARK, SCAN_NAME
+
+
+def main(folder: Path) -> None:
+    jobs: queue.Queue[dict[str, Any]] = queue.Queue()
+    # On Windows, loading a DLL hangs while another thread waits on standard input itself.
+    requests = os.dup(0)
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    threading.Thread(target=_listen, args=(requests, jobs, folder), daemon=True).start()
+    # The wait for torch passes while the user picks a volume. A job reports any failure.
+    with contextlib.suppress(Exception):
+        import leftatrium.appendage.pipeline
+        import leftatrium.atrium.pipeline  # noqa: F401
+    while True:
+        job = jobs.get()
+        try:
+            _reply(result=_run(job, folder))
+        except Exception as error:
+            message = explain(error)
+            _reply(
+                error=message or f"The segmentation failed: {error!r}", trace=traceback.format_exc()
+            )
+
+
+def _listen(requests: int, jobs: queue.Queue[dict[str, Any]], folder: Path) -> None:
+    try:
+        with os.fdopen(requests, "rb") as lines:
+            for line in lines:
+                jobs.put(json.loads(line))
+    finally:
+        # The caller has cancelled, quit or died.
+        shutil.rmtree(folder, ignore_errors=True)
+        os._exit(0)
+
+
+def _reply(**message: Any) -> None:
+    sys.stdout.buffer.write(b"\n" + REPLY_MARK + json.dumps(message).encode() + b"\n")
+    sys.stdout.buffer.flush()
+
+
+def _run(job: dict[str, Any], folder: Path) -> dict[str, Any]:
+    import numpy as np
+
+    from leftatrium.appendage.crf_settings import CRFSettings
+    from leftatrium.appendage.pipeline import segment_appendage
+    from leftatrium.atrium.pipeline import segment_atrium
+    from leftatrium.imaging.grid import Grid
+    from leftatrium.imaging.volume import Volume
+
+    voxels = np.load(folder / SCAN_NAME)
+    (folder / SCAN_NAME).unlink()
+    scan = Volume(voxels, Grid(voxels.shape, np.array(job["index_to_lps"])))
+    options = {
+        "model": job["model"],
+        "device": job["device"],
+        "progress": lambda done, step: _reply(progress=[done, step]),
+    }
+    if job["structure"] == "la":
+        result = segment_atrium(scan, **options)
+    else:
+        crf = CRFSettings(**job["crf"]) if job["crf"] else False
+        result = segment_appendage(scan, job["fiducials_lps_mm"], crf=crf, **options)
+    np.save(folder / LABELS_NAME, result.labels)
+    window = [[part.start, part.stop] for part in result.window]
+    return {"window": window, "device": result.device, "notes": result.notes}
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))
