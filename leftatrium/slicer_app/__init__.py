@@ -1,0 +1,1 @@
+"""The Slicer front: the only code that imports slicer or qt."""
