@@ -18,6 +18,7 @@ from leftatrium.errors import InputError
 from leftatrium.imaging.choice import phase_index
 from leftatrium.imaging.grid import Grid
 from leftatrium.imaging.limits import check_grid
+from leftatrium.imaging.quiet import native_errors_hidden
 from leftatrium.imaging.volume import Volume
 
 # A shorter series is a scout or a bolus tracker.
@@ -59,11 +60,14 @@ def read_dicom(
     path: Path, series: int | None, phase: int | None, note: Callable[[str], None]
 ) -> Volume:
     """One series and phase from a folder and its sub-folders, or from a multi-frame file."""
-    frames = _choose_series(_find_series(path, note), series, path, note)
-    stack = _choose_phase(frames, phase, path)
-    grid = _grid_of(stack, path)
-    check_grid(grid, str(path))
-    return Volume(_decode(stack, grid), grid)
+    # pydicom's warnings quote the values of tags, which may name the patient.
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        frames = _choose_series(_find_series(path, note), series, path, note)
+        stack = _choose_phase(frames, phase, path)
+        grid = _grid_of(stack, path)
+        check_grid(grid, str(path))
+        return Volume(_decode(stack, grid), grid)
 
 
 def _find_series(path: Path, note: Callable[[str], None]) -> list[list[_Frame]]:
@@ -72,17 +76,13 @@ def _find_series(path: Path, note: Callable[[str], None]) -> list[list[_Frame]]:
         if not file.is_file() or not is_dicom(file):
             continue
         try:
-            # pydicom's warnings quote the values of tags, which may name the patient.
-            with warnings.catch_warnings():
-                warnings.simplefilter("ignore")
-                header = pydicom.dcmread(file, stop_before_pixels=True)
-                for frame in _frames_of(header, file):
-                    # The same image exported twice counts once.
-                    identity = header.get("SOPInstanceUID", file), *frame.position, *frame.timing
-                    groups[frame.series][identity, frame.index] = frame
-        except (
-            Exception
-        ):  # A cut header fails in many ways, and a gap that it leaves is named later.
+            header = pydicom.dcmread(file, stop_before_pixels=True)
+            for frame in _frames_of(header, file):
+                # The same image exported twice counts once.
+                identity = header.get("SOPInstanceUID", file), *frame.position, *frame.timing
+                groups[frame.series][identity, frame.index] = frame
+        # A cut header fails in many ways. If that leaves a gap, the gap is named later.
+        except Exception:
             note(f"{file} is damaged, and was left out.")
     if not groups:
         raise InputError(f"{path} holds no grey-level DICOM images with a position in the patient.")
@@ -194,10 +194,10 @@ def _grid_of(stack: list[_Frame], path: Path) -> Grid:
     return Grid.from_ijk((len(stack), *stack[0].shape), ijk_to_lps)
 
 
+@native_errors_hidden()
 def _decode(stack: list[_Frame], grid: Grid) -> np.ndarray:
     voxels = np.empty(grid.shape, np.int16)
     decoded, pixels = None, voxels
-    sitk.ProcessObject.SetGlobalWarningDisplay(False)
     for number, frame in enumerate(stack):
         if frame.path != decoded:
             decoded, pixels = frame.path, _pixels_of(frame.path)

@@ -11,6 +11,7 @@ import SimpleITK as sitk
 from leftatrium.errors import InputError
 from leftatrium.imaging.grid import Grid
 from leftatrium.imaging.limits import check_grid
+from leftatrium.imaging.quiet import native_errors_hidden
 from leftatrium.imaging.volume import Volume
 
 _FORMATS = {
@@ -29,6 +30,7 @@ class Stack:
     fields: dict[str, str]
 
 
+@native_errors_hidden()
 def read_stack(path: Path) -> Stack:
     reader = sitk.ImageFileReader()
     reader.SetImageIO(_FORMATS[path.suffix.lower()])

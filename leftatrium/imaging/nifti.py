@@ -50,6 +50,9 @@ def _read(path: Path, phase: int | None) -> Volume:
         voxels = nibabel.volumeutils.array_from_file(
             shape, stored.dtype, file, offset, mmap=False
         ).T
+        # gzip checks its checksum only at the end of the file.
+        while file.read(1 << 24):
+            pass
     voxels = voxels.astype(voxels.dtype.newbyteorder("="), copy=False)
     if (stored.slope, stored.inter) != (1, 0):
         voxels = voxels.astype(np.float32)

@@ -34,9 +34,9 @@ class Appendage:
 def grow_appendage(rng: np.random.Generator, obstacles: np.ndarray) -> Appendage:
     normal = unit([0.48, -0.4, 0.72] + rng.normal(0, 0.16, 3))
     size = rng.normal()
-    short_radius = np.clip(8.6 + 1.1 * size + rng.normal(0, 1.0), 4.5, 13)
+    short_radius = np.clip(8.1 + 1.0 * size + rng.normal(0, 1.0), 4.5, 13)
     long_radius = short_radius * rng.uniform(1.15, 1.75)
-    length = np.clip(38 + 5 * size + rng.normal(0, 7), 22, 66)
+    length = np.clip(36 + 4 * size + rng.normal(0, 7), 22, 66)
     candidates = [_main_lobe(rng, normal, short_radius, length) for _ in range(5)]
     main = max(candidates, key=lambda lobe: min(clearance(lobe[-20:], obstacles).mean(), 2))
     along = np.linspace(-8, length, len(main))
@@ -45,7 +45,7 @@ def grow_appendage(rng: np.random.Generator, obstacles: np.ndarray) -> Appendage
     sideways = [unit(np.cross(normal, [0.7, 0.3, -0.3] + rng.normal(0, 0.5, 3)))]
     for tangent in tangents[1:]:
         sideways.append(unit(sideways[-1] - tangent * (sideways[-1] @ tangent)))
-    fan = np.interp(along, [0, length * 0.5, length], [1, rng.uniform(0.6, 1.9), rng.uniform(0, 1)])
+    fan = np.interp(along, [0, length * 0.5, length], [1, rng.uniform(0.4, 1.5), rng.uniform(0, 1)])
     offsets = np.array(sideways) * (fan * (long_radius - 0.8 * short_radius))[:, None]
     strands = np.stack(
         [
@@ -76,7 +76,7 @@ def _main_lobe(
     turned = np.clip((along - rng.uniform(2, 0.3 * length)) / rng.uniform(6, 18), 0, 1.3)[:, None]
     centres = unit(normal * (1 - turned) + tip * turned).cumsum(axis=0) * (along[1] - along[0])
     centres -= centres[np.abs(along).argmin()]
-    profile = [1.25, 1, rng.uniform(0.85, 1.1), rng.uniform(0.55, 0.9), rng.uniform(0.18, 0.35)]
+    profile = [1.25, 1, rng.uniform(0.75, 1.05), rng.uniform(0.45, 0.75), rng.uniform(0.18, 0.35)]
     radii = radius * np.interp(along, [-8, 0, 0.22 * length, 0.55 * length, length], profile)
     return np.column_stack([centres, radii])
 

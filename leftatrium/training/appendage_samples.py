@@ -108,7 +108,8 @@ class AppendageSamples:
     ) -> Tensor:
         """The same anatomy with another dose of contrast, sharpness and noise."""
         spacing_mm = self._settings.spacing_mm
-        torch.manual_seed(int(rng.integers(2**31)))
+        # Its own generator: a view must not depend on which step first asks for it.
+        noise = torch.Generator(self._device).manual_seed(int(rng.integers(2**31)))
         if not simulated:
             if rng.random() < 0.35:
                 image = image + (image - blur(image, [1.3 / spacing_mm] * 3)) * rng.uniform(0, 1)
@@ -119,7 +120,10 @@ class AppendageSamples:
             through, across = rng.uniform(0, [1.5, 0.8]) / spacing_mm
             image = blur(image, [through, across, across])
         if rng.random() < 0.5:
-            grain = blur(torch.randn_like(image), rng.uniform(0.3, [1.5, 0.7, 0.7]).tolist())
+            grain = blur(
+                torch.empty_like(image).normal_(generator=noise),
+                rng.uniform(0.3, [1.5, 0.7, 0.7]).tolist(),
+            )
             image = image + grain * (rng.uniform(0, 35) / grain.std())
         return image
 

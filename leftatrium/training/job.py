@@ -10,6 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import torch
+
 from leftatrium.appendage.model import AppendageSettings
 from leftatrium.atrium.model import AtriumSettings
 from leftatrium.errors import InputError
@@ -54,6 +56,8 @@ def train(job: Job, report: Reporter, note: Callable[[str], None]) -> None:
     """Run a job, or go on with it where it stopped."""
     run = Run(job.output / "training", job.budget, job.seed, choose_device(job.device), report)
     check_outputs([job.output / CARD_NAME])
+    # Denormal numbers appear late in training, and slow a CPU many times over.
+    torch.set_flush_denormal(True)
     pairs = []
     for source, folder in enumerate(job.data):
         found, lone = find_pairs(folder)

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
+import signal
+import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -83,31 +86,60 @@ class Run:
         optimisers = optimisers_for(network)
         history = _restore(checkpoint, network, optimisers) if checkpoint.exists() else History()
         saved_at = history.seconds
-        while (done := budget.used(history)) < 1:
-            started = time.perf_counter()
-            rng = np.random.default_rng([self.seed, len(history.losses), *stage.name.encode()])
-            torch.manual_seed(int(rng.integers(2**31)))
-            frozen = done >= stage.freeze_statistics_at
-            _set_mode(network, frozen)
-            loss = step_loss(Step(len(history.losses), rng, frozen))
-            if not loss.isfinite():
-                raise InputError(
-                    f"Training of the {stage.name} network diverged. Try another seed."
-                )
-            network.zero_grad()
-            loss.backward()
-            nn.utils.clip_grad_norm_(network.parameters(), 1.0)
-            for optimiser in optimisers:
-                optimiser.param_groups[0]["lr"] = stage.learning_rate * _schedule(done)
-                optimiser.step()
-            history.losses.append(loss.item())
-            history.seconds += time.perf_counter() - started
+        while budget.used(history) < 1:
+            # Ctrl-C waits for the step's end, so that the checkpoint is whole and loses nothing.
+            try:
+                with _interrupt_deferred():
+                    self._step(stage, network, step_loss, optimisers, history)
+                    self.report(stage.name, min(budget.used(history), 1), history.losses[-1])
+            except KeyboardInterrupt:
+                _save(checkpoint, network, optimisers, history)
+                raise
             if history.seconds - saved_at > _SAVE_EVERY_S or budget.used(history) >= 1:
                 _save(checkpoint, network, optimisers, history)
                 saved_at = history.seconds
-            self.report(stage.name, min(budget.used(history), 1), history.losses[-1])
         network.eval()
         return history
+
+    def _step(
+        self,
+        stage: Stage,
+        network: nn.Module,
+        step_loss: Callable[[Step], Tensor],
+        optimisers: list[torch.optim.Optimizer],
+        history: History,
+    ) -> None:
+        started, done = time.perf_counter(), self.budget.share(stage.share).used(history)
+        rng = np.random.default_rng([self.seed, len(history.losses), *stage.name.encode()])
+        torch.manual_seed(int(rng.integers(2**31)))
+        frozen = done >= stage.freeze_statistics_at
+        _set_mode(network, frozen)
+        loss = step_loss(Step(len(history.losses), rng, frozen))
+        if not loss.isfinite():
+            raise InputError(f"Training of the {stage.name} network diverged. Try another seed.")
+        network.zero_grad()
+        loss.backward()
+        nn.utils.clip_grad_norm_(network.parameters(), 1.0)
+        for optimiser in optimisers:
+            optimiser.param_groups[0]["lr"] = stage.learning_rate * _schedule(done)
+            optimiser.step()
+        history.losses.append(loss.item())
+        history.seconds += time.perf_counter() - started
+
+
+@contextlib.contextmanager
+def _interrupt_deferred() -> Iterator[None]:
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    pressed: list[int] = []
+    usual = signal.signal(signal.SIGINT, lambda number, _frame: pressed.append(number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, usual)
+    if pressed:
+        raise KeyboardInterrupt
 
 
 def _schedule(done: float) -> float:

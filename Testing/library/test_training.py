@@ -1,0 +1,162 @@
+import json
+
+import numpy as np
+import pytest
+import safetensors.torch
+import torch
+
+from leftatrium import write_volume
+from leftatrium.appendage.model import AppendageModel
+from leftatrium.atrium.model import AtriumModel
+from leftatrium.models.folder import load_model, ready_model
+from leftatrium.training.context_labels import ATRIUM_OR_VEIN, NOT_APPENDAGE, complete_labels
+from leftatrium.training.job import Job, train
+from leftatrium.training.loop import Budget, Run, Stage
+
+from helpers import command, small_ct, small_mri
+
+
+@pytest.fixture
+def data(tmp_path):
+    for seed in (3, 4):
+        write_volume(small_ct(seed).image, tmp_path / "data" / "images" / f"Doe_{seed}.nii")
+        write_volume(small_ct(seed).labels, tmp_path / "data" / "labels" / f"Doe_{seed}.nrrd")
+    return tmp_path / "data"
+
+
+def weights_in(folder):
+    return safetensors.torch.load_file(folder / "weights.safetensors")
+
+
+def test_appendage_training_lowers_the_loss(data, tmp_path):
+    model = tmp_path / "model"
+    finished = command("train", "laa", data, "-o", model, "--steps", 24, "--simulated", 1)
+    assert finished.status == 0
+    assert "fcn" in finished.err
+    losses = np.load(model / "training" / "fcn.npz")["losses"]
+    assert losses[-4:].mean() < 0.85 * losses[:4].mean()
+    assert json.loads((model / "card.json").read_text())["data"] == {
+        "cases": 2,
+        "simulated_cases": 1,
+    }
+    # No scan, and no name of one, stays in the model's folder.
+    kept = [path for path in model.rglob("*") if path.is_file()]
+    assert {path.name for path in kept} == {
+        "card.json",
+        "weights.safetensors",
+        "loss.png",
+        "fcn.npz",
+        "job.json",
+    }
+    assert not any(b"Doe_" in path.read_bytes() for path in kept)
+    assert (
+        "another seed" in command("train", "laa", data, "-o", model, "--steps", 24, "--seed", 1).err
+    )
+
+
+def test_an_interrupted_run_ends_like_a_whole_one(data, tmp_path):
+    def run(name, report=lambda *_: None):
+        train(
+            Job("laa", [data], tmp_path / name, Budget(steps=5), device="cpu", simulated=0),
+            report,
+            print,
+        )
+
+    def interrupt(_stage, done, loss):
+        if loss is not None and done > 0.5:
+            raise KeyboardInterrupt
+
+    run("whole")
+    with pytest.raises(KeyboardInterrupt):
+        run("parts", interrupt)
+    steps = []
+    run("parts", lambda _stage, _done, loss: steps.append(loss))
+    assert len([loss for loss in steps if loss is not None]) == 2
+    torch.testing.assert_close(
+        weights_in(tmp_path / "parts"), weights_in(tmp_path / "whole"), rtol=0, atol=0
+    )
+
+
+def test_atrium_training_on_nnunet_folders(tmp_path):
+    write_volume(small_mri().image, tmp_path / "imagesTr" / "one_0000.nii")
+    write_volume(
+        small_mri().mask.with_voxels(small_mri().mask.voxels * 255),
+        tmp_path / "labelsTr" / "one.nii",
+    )
+    write_volume(small_mri().mask, tmp_path / "labelsTr" / "lone.nii")
+    finished = command("train", "la", tmp_path, "-o", tmp_path / "model", "--steps", 4)
+    assert "lone.nii has no matching" in finished.err
+    stages = json.loads((tmp_path / "model" / "card.json").read_text())["training"]
+    assert {name: stage["steps"] for name, stage in stages.items()} == {
+        "coarse": 1,
+        "fine": 3,
+        "fine-2-contour": 1,
+    }
+    first, second = load_model(AtriumModel, tmp_path / "model").ensemble
+    assert 0 < (first.heads[0].bias - second.heads[0].bias).abs().max() < 0.01
+
+
+def test_a_time_budget_ends_the_run(tmp_path):
+    network = torch.nn.Linear(1, 1)
+    run = Run(tmp_path, Budget(minutes=0.002), 0, torch.device("cpu"))
+    history = run.fit(
+        Stage("line", 0.5, 0.1, 1), network, lambda _step: network.bias.square().sum()
+    )
+    assert history.seconds >= 0.06
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        (lambda labels: labels.with_voxels(labels.voxels * 0), "is empty"),
+        (lambda labels: labels.with_voxels(labels.voxels * 8), "several labels: 8, 16, 24"),
+        (
+            lambda labels: type(labels)(
+                labels.voxels,
+                labels.grid.crop(tuple(slice(500, 500 + n) for n in labels.grid.shape)),
+            ),
+            "lies outside",
+        ),
+    ],
+)
+def test_data_is_checked_before_training(data, tmp_path, change, cause):
+    write_volume(change(small_ct(4).labels), data / "labels" / "Doe_4.nrrd")
+    finished = command("train", "laa", data, "-o", tmp_path / "model", "--steps", 1)
+    assert finished.status == 2
+    assert cause in finished.err
+    assert not (tmp_path / "model" / "weights.safetensors").exists()
+
+
+def test_the_vein_is_parted_from_a_joint_label():
+    truth = small_ct().labels
+    completed = complete_labels(truth.with_voxels(np.minimum(truth.voxels, 2))).voxels
+    assert (truth.voxels[completed == 3] == 3).mean() > 0.9
+    assert (completed[truth.voxels == 3] == 3).mean() > 0.4
+    assert set(truth.voxels[completed == ATRIUM_OR_VEIN]) <= {2, 3}
+
+
+def test_a_lone_appendage_label_says_nothing_of_its_neighbours():
+    assert np.unique(complete_labels(small_ct().mask).voxels).tolist() == [1, NOT_APPENDAGE]
+
+
+def test_folding_the_normalisation_changes_no_output():
+    slices = torch.randn(2, 15, 40, 40)
+    with torch.no_grad():
+        fast = ready_model(AppendageModel, None, torch.device("cpu")).fcn(slices)
+        torch.testing.assert_close(
+            fast, load_model(AppendageModel, None).fcn(slices), atol=2e-3, rtol=1e-3
+        )
+
+
+@pytest.mark.cuda
+def test_training_on_the_gpu(data, tmp_path):
+    assert (
+        command(
+            "train", "laa", data, "-o", tmp_path / "model", "--steps", 3, "--device", "cuda"
+        ).status
+        == 0
+    )
+    assert (
+        json.loads((tmp_path / "model" / "card.json").read_text())["training"]["fcn"]["device"]
+        == "cuda"
+    )

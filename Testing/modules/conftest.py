@@ -1,0 +1,40 @@
+import tempfile
+
+import pytest
+
+
+@pytest.fixture(scope="session")
+def application(tmp_path_factory):
+    from slicer_host.desktop import Desktop
+
+    return Desktop(tmp_path_factory.mktemp("slicer"))
+
+
+@pytest.fixture
+def temporary_folder(tmp_path_factory, monkeypatch):
+    folder = tmp_path_factory.mktemp("temporary")
+    monkeypatch.setattr(tempfile, "tempdir", str(folder))
+    return folder
+
+
+@pytest.fixture
+def desktop(application, temporary_folder):
+    """Every test must end with no unread error dialog, and no temporary file."""
+    application.errors.clear()
+    application.questions.clear()
+    application.answer = True
+    yield application
+    application.quit()
+    application.settle()
+    assert application.errors == []
+    assert list(temporary_folder.iterdir()) == []
+
+
+@pytest.fixture
+def laa(desktop):
+    return desktop.select("LAASegmentation")
+
+
+@pytest.fixture
+def la(desktop):
+    return desktop.select("LASegmentation")
