@@ -9,6 +9,7 @@ from torch.nn import functional
 from leftatrium.appendage.model import AppendageModel, AppendageSettings
 from leftatrium.imaging.labels import Label
 from leftatrium.imaging.tensors import to_tensor
+from leftatrium.models.precision import run_mixed
 from leftatrium.phantoms.scans import simulate_ct
 from leftatrium.training.appendage_samples import AppendageSamples
 from leftatrium.training.cases import Case
@@ -33,7 +34,7 @@ def train_appendage(
 
     def step_loss(step: Step) -> Tensor:
         inputs, labels, appendage = samples.draw(step)
-        return _loss(model.fcn(inputs), labels, appendage)
+        return _loss(run_mixed(model.fcn, inputs), labels, appendage)
 
     return model, {STAGE.name: run.fit(STAGE, model.fcn, step_loss)}
 

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from leftatrium.atrium.model import AtriumModel, AtriumSettings
+from leftatrium.models.precision import run_mixed
 from leftatrium.training.atrium_samples import CoarseSamples, FineSamples
 from leftatrium.training.cases import Case
 from leftatrium.training.loop import History, Run, Stage, Step
@@ -36,7 +37,7 @@ def train_coarse(model: AtriumModel, cases: list[Case], run: Run) -> History:
 
     def step_loss(step: Step) -> Tensor:
         images, labels = _batch([samples.draw(step.rng) for _ in range(3)])
-        return dice_and_cross_entropy(model.coarse(images), labels)
+        return dice_and_cross_entropy(run_mixed(model.coarse, images), labels)
 
     return run.fit(COARSE, model.coarse, step_loss)
 
@@ -50,7 +51,7 @@ def train_ensemble(model: AtriumModel, cases: list[Case], run: Run) -> dict[str,
         # Batch statistics need two patches of one size; once frozen, the whole crop is learnt.
         whole = step.statistics_frozen
         images, labels = _batch([samples.draw(step.rng, multiple, whole) for _ in range(2 - whole)])
-        logits = network(images)
+        logits = run_mixed(network, images)
         loss = dice_and_cross_entropy(logits, labels)
         return loss + _CONTOUR_WEIGHT * contour_loss(logits.sigmoid(), labels) if contour else loss
 

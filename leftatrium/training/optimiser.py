@@ -1,7 +1,7 @@
 """Muon (Jordan et al. 2024) for the convolutions, and Adam for the rest.
 
-torch's own Muon needs release 2.9, takes only matrices, and works in bfloat16, which is very
-slow on processors without it.
+torch's own Muon needs release 2.9, takes only matrices, and works in bfloat16 even on
+processors without it.
 """
 
 from __future__ import annotations
@@ -11,6 +11,8 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
+
+from leftatrium.models.precision import mixed_precision
 
 _MOMENTUM = 0.9
 _SMALLEST_SIDE = 16
@@ -28,7 +30,8 @@ class Muon(torch.optim.Optimizer):
                     continue
                 velocity = self.state[kernel].setdefault("velocity", torch.zeros_like(kernel))
                 velocity.lerp_(kernel.grad, 1 - _MOMENTUM)
-                update = orthogonalise(kernel.grad.lerp(velocity, _MOMENTUM).flatten(1))
+                with mixed_precision(kernel.device):
+                    update = orthogonalise(kernel.grad.lerp(velocity, _MOMENTUM).flatten(1))
                 kernel.mul_(1 - group["lr"] * group["weight_decay"])
                 # Scaled to the size of an Adam step, so that one learning rate serves both.
                 size = 0.2 * max(update.shape) ** 0.5
