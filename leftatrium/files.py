@@ -1,4 +1,4 @@
-"""Outputs that appear whole or not at all."""
+"""Inputs that can be read, and outputs that appear whole or not at all."""
 
 from __future__ import annotations
 
@@ -10,13 +10,29 @@ from pathlib import Path
 
 from leftatrium.errors import InputError
 
+DRAFT_PREFIX = ".draft-"
+
+
+def require_readable(path: Path) -> None:
+    if not path.exists():
+        raise InputError(f"{path} does not exist.")
+    if not os.access(path, os.R_OK):
+        raise InputError(f"You have no permission to read {path}.")
+
+
+def files_in(path: Path) -> list[Path]:
+    """A file itself, or every file below a folder."""
+    return [
+        file for file in (sorted(path.rglob("*")) if path.is_dir() else [path]) if file.is_file()
+    ]
+
 
 @contextlib.contextmanager
 def written_whole(path: Path, draft_name: str = "") -> Iterator[Path]:
     """Yields a draft path, which replaces `path` if the block succeeds."""
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".draft-", dir=path.parent) as folder:
+        with tempfile.TemporaryDirectory(prefix=DRAFT_PREFIX, dir=path.parent) as folder:
             draft = Path(folder) / (draft_name or path.name)
             yield draft
             draft.replace(path)
@@ -24,14 +40,16 @@ def written_whole(path: Path, draft_name: str = "") -> Iterator[Path]:
         raise InputError(f"Cannot write {path}: {error.strerror or error}.") from error
 
 
-def check_outputs(outputs: Iterable[Path], inputs: Iterable[Path] = ()) -> None:
+def check_outputs(outputs: Iterable[Path], inputs: Iterable[Path | None] = ()) -> None:
     """Refuse, before any work, outputs that cannot be written or would replace an input."""
-    sources = [path for path in inputs if path.exists()]
+    sources = [path for path in inputs if path and path.exists()]
     seen = set()
     for path in outputs:
         if path.is_dir():
             raise InputError(f"The output {path} is a folder. Give a file name.")
-        if path.exists() and any(path.samefile(source) for source in sources):
+        if path.exists() and any(
+            path.samefile(file) for source in sources for file in files_in(source)
+        ):
             raise InputError(f"The output {path} would replace an input. Choose another name.")
         if path.resolve() in seen:
             raise InputError(f"{path} is given for two outputs. Choose another name for one.")

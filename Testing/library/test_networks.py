@@ -9,8 +9,8 @@ from scipy import ndimage, stats
 
 from leftatrium.appendage.enhancement import RETINEX_SCALES_MM, equalise, msrcr, pseudo_colour
 from leftatrium.appendage.fcn import FCN, PAPER_FCN, FCNSettings
-from leftatrium.atrium.unet import PAPER_UNET, UNet, UNetSettings
 from leftatrium.imaging.tensors import to_array, to_tensor
+from leftatrium.models.unet import PAPER_UNET, UNet, UNetSettings
 from leftatrium.training.losses import contour_loss, dice_loss, sobel_edges
 from leftatrium.training.optimiser import orthogonalise
 

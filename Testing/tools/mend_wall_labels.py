@@ -7,6 +7,7 @@ scan, which a network can only memorise. This moves each wall, by 1.5 mm at most
 median level. The ostium and the choice of lobes stay. Do not use it on an expert's labels.
 """
 
+import shutil
 import sys
 from pathlib import Path
 
@@ -50,6 +51,9 @@ def mend(labels, brightness, old_level, new_level):
 
 
 def main(source, target):
+    for folder in ("wide", "fiducials"):
+        if (source / folder).is_dir():
+            shutil.copytree(source / folder, target / folder, dirs_exist_ok=True)
     cases = []
     for pair in find_pairs(source)[0]:
         scan, labels = read_scan(pair.image), read_scan(pair.label)

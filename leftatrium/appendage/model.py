@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-import torch
-
 from leftatrium.appendage.crf_settings import CRFSettings
 from leftatrium.appendage.fcn import FCN, FCNSettings
 from leftatrium.appendage.features import FeatureSettings
+from leftatrium.appendage.locator import LocatorSettings
+from leftatrium.models.confidence import ConfidenceSettings
 from leftatrium.models.folder import Model
+from leftatrium.models.unet import UNet
 
 
 @dataclass(frozen=True)
@@ -17,15 +18,18 @@ class AppendageSettings:
     features: FeatureSettings = FeatureSettings()
     fcn: FCNSettings = FCNSettings()
     crf: CRFSettings = CRFSettings()
+    confidence: ConfidenceSettings = ConfidenceSettings()
+    # A model without one borrows the shipped model's.
+    locator: LocatorSettings | None = LocatorSettings()
 
 
 class AppendageModel(Model):
     structure = "laa"
     settings_type = AppendageSettings
-    layout = torch.channels_last
     settings: AppendageSettings
 
     def __init__(self, settings: AppendageSettings) -> None:
         super().__init__()
         self.settings = settings
         self.fcn = FCN(settings.fcn, settings.features.channels)
+        self.locator = settings.locator and UNet(settings.locator.unet)

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-import torch
 from torch import nn
 
-from leftatrium.atrium.unet import UNet, UNetSettings
+from leftatrium.models.confidence import ConfidenceSettings
 from leftatrium.models.folder import Model
+from leftatrium.models.unet import UNet, UNetSettings
 
 
 @dataclass(frozen=True)
@@ -18,6 +18,7 @@ class AtriumSettings:
     fine: UNetSettings = UNetSettings()
     fine_spacing_mm: float = 1.25
     ensemble_size: int = 2
+    confidence: ConfidenceSettings = ConfidenceSettings()
 
 
 class AtriumModel(Model):
@@ -25,7 +26,6 @@ class AtriumModel(Model):
 
     structure = "la"
     settings_type = AtriumSettings
-    layout = torch.channels_last_3d
     settings: AtriumSettings
 
     def __init__(self, settings: AtriumSettings) -> None:

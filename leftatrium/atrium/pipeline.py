@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from leftatrium.atrium.model import AtriumModel
 from leftatrium.atrium.preprocessing import crop_round, normalise_locally, normalise_to_blood
@@ -13,12 +14,14 @@ from leftatrium.errors import NotFoundError
 from leftatrium.imaging.checks import check_mri, repaired
 from leftatrium.imaging.grid import Grid, bounds_of
 from leftatrium.imaging.masks import fill_holes, largest_component, touched_faces, trim
-from leftatrium.imaging.sampling import Field, download, keep_part, upload, within
+from leftatrium.imaging.sampling import Field, download, keep_part, view_of
 from leftatrium.imaging.segmentation import Progress, Segmentation, no_progress
 from leftatrium.imaging.tensors import to_array, to_tensor
 from leftatrium.imaging.volume import Volume
+from leftatrium.models.confidence import Evidence, uncertainty_of
 from leftatrium.models.device import choose_device, infer_on
 from leftatrium.models.folder import ready_model
+from leftatrium.models.precision import run_mixed
 
 _SMALLEST_ML = 12.0
 _MOST_CROPS = 4
@@ -43,60 +46,74 @@ def segment_atrium(
     def work(device: torch.device) -> Segmentation:
         networks = ready_model(AtriumModel, model, device)
         progress(0.1, "Finding the atrium")
-        rough = _locate(scan, networks, device)
+        coarse = coarse_probability(scan, networks, device)
         progress(0.4, "Outlining the atrium")
-        probability = _outline(scan, rough, networks, device)
+        probability, part = _outline(scan, rough_mask(coarse), networks, device)
         progress(0.9, "Drawing the mask")
-        window, values = download(probability, scan.grid)
-        mask = fill_holes(largest_component(values[0] > 0.5))
-        return Segmentation(scan.grid, window, mask.view(np.uint8), device.type, tuple(notes))
+        window, (values,) = download(keep_part(probability, part), scan.grid)
+        mask = fill_holes(largest_component(values > 0.5))
+        return Segmentation(
+            scan.grid,
+            window,
+            mask.view(np.uint8),
+            uncertainty_of(probability),
+            Evidence.of(probability, part, coarse).confidence(networks.settings.confidence),
+            device.type,
+            tuple(notes),
+        )
 
     return infer_on(chosen, work, notes.append)
 
 
-def _view(scan: Volume, grid: Grid, device: torch.device) -> tuple[torch.Tensor, torch.Tensor]:
-    """The scan on a network's grid, and which voxels of that were scanned."""
-    source = upload(scan, grid, device)
-    positions = source.positions(grid)
-    return source.sample_at(positions)[0], within(positions)
+def coarse_probability(scan: Volume, model: AtriumModel, device: torch.device) -> Field:
+    spacing_mm = model.settings.coarse_spacing_mm
+    grid = Grid.covering(scan.grid.bounds_lps_mm, spacing_mm, model.settings.coarse.size_multiple)
+    image, scanned = view_of(scan, grid, device)
+    logits = run_mixed(model.coarse, normalise_locally(image, scanned, spacing_mm)[None, None])
+    return Field(logits[0].sigmoid() * scanned, grid)
 
 
-def _largest_part(probability: torch.Tensor, grid: Grid) -> np.ndarray:
-    values = to_array(probability)
+def rough_mask(coarse: Field) -> Volume:
+    """Cropped to the atrium."""
+    return _trimmed(_largest_part(coarse), coarse.grid)
+
+
+def fine_probabilities(
+    scan: Volume, rough: Volume, grid: Grid, model: AtriumModel, device: torch.device
+) -> Tensor:
+    """One for each member of the ensemble."""
+    blood = Field(to_tensor(rough.voxels, device)[None], rough.grid).sample(grid, padding="zeros")
+    image, scanned = view_of(scan, grid, device)
+    image = normalise_to_blood(image, scanned, blood[0] > 0.5)[None, None]
+    return torch.cat([run_mixed(member, image)[0].sigmoid() for member in model.ensemble]) * scanned
+
+
+def _largest_part(probability: Field) -> np.ndarray:
+    values = to_array(probability.values[0])
     # Weighted, so that a large but doubtful patch does not beat the atrium.
     part = largest_component(values > 0.5, weights=values - 0.5)
-    if part.sum() * grid.voxel_ml < _SMALLEST_ML:
+    if part.sum() * probability.grid.voxel_ml < _SMALLEST_ML:
         raise NotFoundError(_NOT_FOUND)
     return part
 
 
-def _locate(scan: Volume, model: AtriumModel, device: torch.device) -> Volume:
-    spacing_mm = model.settings.coarse_spacing_mm
-    grid = Grid.covering(scan.grid.bounds_lps_mm, spacing_mm, model.settings.coarse.size_multiple)
-    image, scanned = _view(scan, grid, device)
-    logits = model.coarse(normalise_locally(image, scanned, spacing_mm)[None, None])[0, 0]
-    return Volume(_largest_part(logits.sigmoid() * scanned, grid), grid)
-
-
-def _outline(scan: Volume, rough: Volume, model: AtriumModel, device: torch.device) -> Field:
-    settings = model.settings
-    blood = Field(to_tensor(rough.voxels, device)[None], rough.grid)
-    bounds = _bounds(rough)
+def _outline(
+    scan: Volume, rough: Volume, model: AtriumModel, device: torch.device
+) -> tuple[Field, np.ndarray]:
+    settings, bounds = model.settings, rough.grid.bounds_lps_mm
     for _ in range(_MOST_CROPS):
         grid = crop_round(bounds, settings.fine_spacing_mm, settings.fine.size_multiple)
-        image, scanned = _view(scan, grid, device)
-        image = normalise_to_blood(image, scanned, blood.sample(grid, padding="zeros")[0] > 0.5)
-        votes = [member(image[None, None])[0, 0].sigmoid() for member in model.ensemble]
-        probability = torch.stack(votes).mean(dim=0)
-        part = _largest_part(probability * scanned, grid)
+        votes = fine_probabilities(scan, rough, grid, model, device)
+        probability = Field(votes.mean(dim=0, keepdim=True), grid)
+        part = _largest_part(probability)
         # A mask that reaches the cuboid's side would have a flat face, so the cuboid grows.
         if not touched_faces(part).any():
             break
-        bounds = bounds_of(np.concatenate([bounds, _bounds(Volume(part, grid))]))
-    return keep_part(Field(probability[None], grid), part)
+        bounds = bounds_of(np.concatenate([bounds, _trimmed(part, grid).grid.bounds_lps_mm]))
+    return probability, part
 
 
-def _bounds(mask: Volume) -> np.ndarray:
-    trimmed = trim(mask)
+def _trimmed(part: np.ndarray, grid: Grid) -> Volume:
+    trimmed = trim(Volume(part, grid))
     assert trimmed is not None
-    return trimmed.grid.bounds_lps_mm
+    return trimmed

@@ -2,12 +2,38 @@
 
 from __future__ import annotations
 
+import contextlib
+import json
+from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import click
 
+from leftatrium.errors import InputError
+
+if TYPE_CHECKING:
+    from leftatrium.training.loop import Budget, Reporter
+
+Decorator = Callable[[Callable[..., None]], Callable[..., None]]
+
 # Existence is checked by the library, so that every interface gives the same message.
 PATH = click.Path(path_type=Path, readable=False)
+STRUCTURE = click.Choice(["la", "laa"], case_sensitive=False)
+
+
+def together(*options: Decorator) -> Decorator:
+    def decorate(command: Callable[..., None]) -> Callable[..., None]:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
+
+
+def output_option(metavar: str, text: str) -> Decorator:
+    return click.option("-o", "--output", type=PATH, required=True, metavar=metavar, help=text)
+
 
 device_option = click.option(
     "--device",
@@ -15,8 +41,62 @@ device_option = click.option(
     default="auto",
     help="auto is the GPU where there is one.",
 )
+model_option = click.option("--model", type=PATH, metavar="DIR", help="Your own model folder.")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+label_option = click.option(
+    "--label", help="Which label or segment is the structure, in maps of several."
+)
+scan_choice_options = together(
+    click.option("--series", type=int, help="Which series of a DICOM folder, as listed."),
+    click.option("--phase", type=int, help="Which phase of a 4D scan, counting from 1."),
+)
+budget_options = together(
+    click.option("--minutes", type=click.FloatRange(0, min_open=True), help="The time budget."),
+    click.option(
+        "--steps", type=click.IntRange(1), help="A budget in steps instead, which repeats exactly."
+    ),
+    click.option("--seed", type=click.IntRange(0), default=0),
+)
+
+
+def budget_from(minutes: float | None, steps: int | None, usual_minutes: float) -> Budget:
+    if minutes and steps:
+        raise InputError("Give --minutes or --steps, not both.")
+    from leftatrium.training.loop import Budget
+
+    return Budget(steps=steps) if steps else Budget(minutes=minutes or usual_minutes)
 
 
 def warn(message: str) -> None:
     click.echo(f"Note: {message}", err=True)
+
+
+def print_json(result: dict[str, Any]) -> None:
+    click.echo(json.dumps(result, indent=2))
+
+
+@contextlib.contextmanager
+def stage_bars() -> Iterator[Reporter]:
+    """A progress bar for each stage of a training run."""
+    from tqdm import tqdm
+
+    bars: dict[str, Any] = {}
+
+    def close() -> None:
+        for bar in bars.values():
+            bar.close()
+
+    def report(stage: str, done: float, loss: float | None) -> None:
+        done = min(done, 1 - 1e-9)
+        if stage not in bars:
+            close()
+            layout = "{desc:<18} {percentage:3.0f}%|{bar}| {elapsed}<{remaining}{postfix}"
+            bars[stage] = tqdm(desc=stage, total=1, initial=done, bar_format=layout, mininterval=1)
+        if loss is not None:
+            bars[stage].set_postfix(loss=f"{loss:.3f}", refresh=False)
+        bars[stage].update(done - bars[stage].n)
+
+    try:
+        yield report
+    finally:
+        close()

@@ -8,6 +8,8 @@ import click
 
 from leftatrium import __version__
 from leftatrium.cli.compare import compare
+from leftatrium.cli.evaluate import evaluate
+from leftatrium.cli.experiment import experiment
 from leftatrium.cli.phantoms import demo, simulate
 from leftatrium.cli.segment import la, laa
 from leftatrium.cli.train import train
@@ -17,7 +19,7 @@ _BAD_INPUT, _INTERRUPTED = 2, 130
 
 
 @click.group(
-    commands=[demo, la, laa, compare, simulate, train],
+    commands=[demo, la, laa, compare, simulate, train, evaluate, experiment],
     context_settings={"help_option_names": ["-h", "--help"], "show_default": True},
 )
 @click.version_option(__version__, prog_name="leftatrium")

@@ -15,7 +15,7 @@ from leftatrium.errors import InputError
 from leftatrium.files import written_whole
 from leftatrium.imaging.fiducials import FIDUCIAL_NAMES
 from leftatrium.imaging.grid import bounds_of
-from leftatrium.imaging.reading import require_readable
+from leftatrium.tables import read_text
 
 _SCHEMA = (
     "https://raw.githubusercontent.com/slicer/slicer/master/Modules/Loadable/Markups/Resources/"
@@ -31,9 +31,6 @@ _FCSV_STATUS_COLUMN, _FCSV_UNPLACED = 14, ("0", "1", "3")
 def read_fiducials(path: str | Path) -> np.ndarray:
     """The placed points, as rows of LPS mm. A box gives the four points that span it."""
     path = Path(path)
-    require_readable(path)
-    if not path.is_file() or path.stat().st_size > _LARGEST_FILE_BYTES:
-        raise InputError(f"{path} is not a markups file (.mrk.json or .fcsv, 5 MB at most).")
     if path.suffix.lower() == ".json":
         return _read_json(path)
     if path.suffix.lower() in (".fcsv", ".csv", ".tsv", ".txt"):
@@ -59,7 +56,7 @@ def _signs(system: str, path: Path) -> np.ndarray:
 
 def _read_json(path: Path) -> np.ndarray:
     try:
-        markups = json.loads(path.read_bytes())["markups"]
+        markups = json.loads(read_text(path, _LARGEST_FILE_BYTES))["markups"]
         return np.concatenate([np.empty((0, 3))] + [_points_of(each, path) for each in markups])
     except InputError:
         raise
@@ -91,7 +88,7 @@ def _points_of(markup: dict[str, Any], path: Path) -> np.ndarray:
 
 
 def _read_table(path: Path) -> np.ndarray:
-    lines = path.read_text(encoding="utf-8-sig", errors="replace").splitlines()
+    lines = read_text(path, _LARGEST_FILE_BYTES).splitlines()
     stated = re.search(r"coordinate\s*system\s*=\s*(\w+)", "\n".join(lines), re.IGNORECASE)
     for number, line in enumerate(lines):
         heading = re.sub(r"#\s*columns\s*=", "", line.lower())

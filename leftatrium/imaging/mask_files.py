@@ -9,8 +9,9 @@ from pathlib import Path
 import numpy as np
 
 from leftatrium.errors import InputError
+from leftatrium.files import require_readable
 from leftatrium.imaging.masks import occupied_window
-from leftatrium.imaging.reading import read_scan, require_readable, split_name
+from leftatrium.imaging.reading import read_scan, split_name
 from leftatrium.imaging.volume import Volume
 
 _MOST_LABELS = 255

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import logging
-import os
 from collections.abc import Callable
 from pathlib import Path
 
 from leftatrium.errors import InputError
+from leftatrium.files import require_readable
 from leftatrium.imaging.choice import phase_index
 from leftatrium.imaging.volume import Volume
 
@@ -20,13 +20,6 @@ def split_name(path: Path) -> tuple[str, str]:
     """A volume file's stem, and its format's suffix in lower case: '' if it is not a volume."""
     suffix = next((end for end in VOLUME_SUFFIXES if path.name.lower().endswith(end)), "")
     return path.name[: len(path.name) - len(suffix)], suffix
-
-
-def require_readable(path: Path) -> None:
-    if not path.exists():
-        raise InputError(f"{path} does not exist.")
-    if not os.access(path, os.R_OK):
-        raise InputError(f"You have no permission to read {path}.")
 
 
 def read_scan(

@@ -29,7 +29,44 @@ class Field:
         self, target: Grid, warp_mm: Tensor | None = None, padding: str = "border"
     ) -> Tensor:
         """Linear interpolation at the target's voxels, each shifted by `warp_mm` (LPS) if given."""
-        return self.sample_at(self.positions(target, warp_mm), padding)
+        lines = None if warp_mm is not None else self._parallel_lines(target)
+        if lines is None:
+            return self.sample_at(self.positions(target, warp_mm), padding)
+        order, positions = lines
+        values = self.values.permute(0, *(order + 1).tolist())
+        matrices: list[Tensor | None] = []
+        for at, size in zip(positions, values.shape[1:], strict=True):
+            at = at.clamp(0, size - 1) if padding == "border" else at
+            gaps = (at[:, None] - torch.arange(size, device=at.device)).abs()
+            matrices.append((1 - gaps).clamp(min=0))
+        return filter_axes(values, matrices)
+
+    def covers(self, target: Grid) -> Tensor:
+        """Which of the target's voxels lie inside this field."""
+        lines = self._parallel_lines(target)
+        if lines is None:
+            return within(self.positions(target))
+        slices, rows, columns = (
+            (at >= -0.5) & (at <= self.grid.shape[axis] - 0.5)
+            for axis, at in zip(*lines, strict=True)
+        )
+        return slices[:, None, None] & (rows[:, None] & columns)
+
+    def _parallel_lines(self, target: Grid) -> tuple[np.ndarray, list[Tensor]] | None:
+        """If each of the target's axes runs along one of ours: which, and where its voxels lie.
+
+        Interpolation is then three matrix products, which is many times faster.
+        """
+        matrix = self.grid.index_from(target)
+        drifts = np.abs(matrix[:3, :3]) * target.shape
+        order = np.abs(matrix[:3, :3]).argmax(axis=0)
+        drifts[order, range(3)] = 0
+        if len(set(order)) < 3 or drifts.max() > 1e-3:
+            return None
+        return order, [
+            to_tensor(np.arange(size) * matrix[own, axis] + matrix[own, 3], self.values.device)
+            for axis, (own, size) in enumerate(zip(order, target.shape, strict=True))
+        ]
 
     def sample_at(self, positions: Tensor, padding: str = "border") -> Tensor:
         return functional.grid_sample(
@@ -72,7 +109,14 @@ def upload(volume: Volume, target: Grid, device: torch.device | str = "cpu") -> 
         _block_mean(to_tensor(volume.voxels[start : start + thickness], device), factors.tolist())
         for start in range(0, grid.shape[0] * factors[0], thickness)
     ]
-    return Field(torch.cat(slabs)[None], grid)
+    # One NaN would spread through a whole matrix product.
+    return Field(torch.cat(slabs)[None].nan_to_num_(0, 0, 0), grid)
+
+
+def view_of(scan: Volume, grid: Grid, device: torch.device) -> tuple[Tensor, Tensor]:
+    """A scan on a network's grid, and which voxels of that were scanned."""
+    source = upload(scan, grid, device)
+    return source.sample(grid)[0], source.covers(grid)
 
 
 def _block_mean(values: Tensor, factors: list[int]) -> Tensor:

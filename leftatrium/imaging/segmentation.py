@@ -12,6 +12,8 @@ from leftatrium.imaging.grid import Grid, Window
 from leftatrium.imaging.masks import touched_faces
 from leftatrium.imaging.volume import Volume
 
+POOR_BELOW = 0.85
+
 # Given the share done and the name of the step that starts.
 Progress = Callable[[float, str], None]
 
@@ -27,6 +29,10 @@ class Segmentation:
     grid: Grid
     window: Window
     labels: np.ndarray
+    # From 0 to 1, on the network's own grid.
+    uncertainty: Volume
+    # An estimate of the mask's Dice.
+    confidence: float
     device: str
     notes: tuple[str, ...] = ()
 
@@ -58,9 +64,17 @@ class Segmentation:
         return bool((touched_faces(self.labels == 1) & at_edge).any())
 
     @property
+    def poor(self) -> bool:
+        return self.confidence < POOR_BELOW
+
+    @property
     def warnings(self) -> list[str]:
         cut = "The structure is cut off by the scan's edge, so its volume is too small."
-        return [*self.notes, cut] if self.cut_off else list(self.notes)
+        poor = (
+            f"This result is likely to be poor (confidence {self.confidence:.2f}). Check every "
+            "slice, and that the scan's header says correctly how the patient lies."
+        )
+        return [*[poor] * self.poor, *self.notes, *[cut] * self.cut_off]
 
     def _on_grid(self, values: np.ndarray) -> Volume:
         voxels = np.zeros(self.grid.shape, np.uint8)

@@ -10,6 +10,7 @@ import numpy as np
 from scipy import ndimage
 
 from leftatrium.imaging.grid import Grid, Window, bounds_of
+from leftatrium.imaging.interpolation import resampled
 from leftatrium.imaging.masks import trim
 from leftatrium.imaging.volume import Volume
 from leftatrium.measure.surface import Surface
@@ -143,14 +144,7 @@ def onto_lattice(mask: Volume, lattice: Grid) -> Volume:
     grid = lattice.crop(_enclosing(mask.grid.corners_lps_mm, lattice))
     if grid.matches(mask.grid):
         return Volume(mask.voxels, grid)
-    shares = ndimage.affine_transform(
-        mask.voxels.astype(np.float32),
-        mask.grid.index_from(grid),
-        output_shape=grid.shape,
-        order=1,
-        mode="grid-constant",
-    )
-    return Volume(shares >= 0.5, grid)
+    return Volume(resampled(mask, grid) >= 0.5, grid)
 
 
 def _enclosing(corners_lps_mm: np.ndarray, lattice: Grid) -> Window:

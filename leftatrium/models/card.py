@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
 import functools
 import json
 import typing
@@ -11,6 +10,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from leftatrium.errors import InputError
+from leftatrium.files import written_whole
 
 FORMAT_VERSION = 1
 CARD_NAME, WEIGHTS_NAME = "card.json", "weights.safetensors"
@@ -42,6 +42,12 @@ def read_card(structure: str, folder: Path) -> dict[str, Any]:
     return card
 
 
+def note_results(folder: Path, results: dict[str, Any]) -> None:
+    card = json.loads((folder / CARD_NAME).read_bytes())
+    with written_whole(folder / CARD_NAME) as draft:
+        draft.write_text(json.dumps(card | {"results": results}, indent=2) + "\n")
+
+
 def weights_checksum(folder: Path) -> int:
     """Tells models apart by what they are, wherever they lie."""
     path = folder / WEIGHTS_NAME
@@ -58,8 +64,9 @@ def settings_from(kind: type[Settings], stored: dict[str, Any]) -> Settings:
     types: dict[str, Any] = typing.get_type_hints(kind)
     values = {}
     for name, value in stored.items():
-        if dataclasses.is_dataclass(types[name]):
-            values[name] = settings_from(types[name], value)
+        if isinstance(value, dict):
+            nested = next(iter(typing.get_args(types[name])), types[name])
+            values[name] = settings_from(nested, value)
         else:
             values[name] = tuple(value) if isinstance(value, list) else value
     return kind(**values)

@@ -26,17 +26,21 @@ from leftatrium.models.card import (
     settings_from,
 )
 
+_CHANNELS_LAST = {4: torch.channels_last, 5: torch.channels_last_3d}
+
 
 class Model(nn.Module):
     """Networks that can be built again from their settings."""
 
     structure: ClassVar[str]
     settings_type: ClassVar[type]
-    layout: ClassVar[torch.memory_format]
     settings: Any
 
     def place(self, device: torch.device) -> None:
-        self.to(device, memory_format=self.layout)  # type: ignore[call-overload]
+        self.to(device)
+        for weights in self.parameters():
+            if weights.ndim in _CHANNELS_LAST:
+                weights.data = weights.data.to(memory_format=_CHANNELS_LAST[weights.ndim])
 
 
 AnyModel = TypeVar("AnyModel", bound=Model)

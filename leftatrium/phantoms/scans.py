@@ -13,10 +13,12 @@ from leftatrium.imaging.labels import Label
 from leftatrium.imaging.noise import smooth_noise
 from leftatrium.imaging.volume import Volume
 from leftatrium.phantoms.heart import grow_heart
+from leftatrium.phantoms.shapes import unit
 from leftatrium.phantoms.tissues import Brightness, Drawing
 
 _HEART_BOUNDS_MM = np.array([[-95.0, -85.0, -70.0], [65.0, 75.0, 50.0]])
 _CHEST_BOUNDS_MM = np.array([[-170.0, -110.0, -85.0], [110.0, 125.0, 55.0]])
+_THROMBUS_HU = 50.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +27,8 @@ class Phantom:
 
     image: Volume
     labels: Volume
+    # On CT: the coronaries and the pulmonary trunk, into which a mask may leak.
+    arteries: Volume | None = None
 
     @property
     def mask(self) -> Volume:
@@ -42,17 +46,28 @@ def simulate_ct(
     gated: bool = True,
     spacing_mm: float | None = None,
     margin_mm: float | None = None,
+    chest: bool = False,
+    motion_mm: float | None = None,
+    filling: float | None = None,
+    thrombus: bool = False,
 ) -> Phantom:
     """A contrast CT in Hounsfield units, labelled as in `Label`.
 
-    It shows the whole heart, or with `margin_mm` only that much round the appendage. An ungated
-    scan has weaker contrast, and the blur of thick slices and of the heartbeat.
+    It shows the heart, the whole chest, or `margin_mm` round the appendage. An ungated scan has
+    weaker contrast and thick slices. `motion_mm` is how far the heart moves during the scan, and
+    `filling` the share of the contrast that reaches the appendage's tip: unless they are given,
+    some scans get a little of each.
     """
     rng = np.random.default_rng(seed)
     heart = grow_heart(rng)
     usual_spacing_mm = rng.uniform(0.4, 0.6) if gated else rng.uniform(0.6, 0.8)
     balls = np.concatenate([heart.appendage.neck, heart.appendage.lobes])
-    bounds = _HEART_BOUNDS_MM if margin_mm is None else widen(bounds_of(balls[:, :3]), margin_mm)
+    bounds = _CHEST_BOUNDS_MM if chest else _HEART_BOUNDS_MM
+    if margin_mm is not None:
+        bounds = widen(bounds_of(balls[:, :3]), margin_mm)
+    flaws = np.random.default_rng([seed, 1])
+    usual_motion_mm = flaws.uniform(0.5, 2.5) * (flaws.random() < (0.1 if gated else 0.4))
+    usual_filling = flaws.uniform(0.4, 0.9) if flaws.random() < 0.2 else 1
     grid = Grid.covering(bounds, spacing_mm or usual_spacing_mm)
 
     blood = rng.uniform(300, 600) if gated else rng.uniform(140, 380)
@@ -69,19 +84,35 @@ def simulate_ct(
         right_blood=right_blood,
         vena_cava=right_blood * rng.uniform(1, 2.5),
         cardiac_vein=muscle + (blood - muscle) * rng.uniform(0.05, 0.6),
-        tip_blood=blood * (rng.uniform(0.5, 0.9) if rng.random() < 0.25 else 1),
+        tip_blood=blood * (usual_filling if filling is None else filling),
+        thrombus=_THROMBUS_HU if thrombus else None,
     )
     drawing = Drawing(heart, grid, brightness)
     in_plane_mm = rng.uniform(0.3, 0.55) if gated else rng.uniform(0.5, 1.0)
     through_mm = rng.uniform(0.3, 0.55) if gated else rng.uniform(0.6, 1.4)
     sigmas = np.array([through_mm, in_plane_mm, in_plane_mm]) / grid.spacing_mm
-    image = ndimage.gaussian_filter(drawing.image, sigmas, truncate=3)
+    travel_mm = unit(flaws.normal(size=3)) * (usual_motion_mm if motion_mm is None else motion_mm)
+    image = ghosted(drawing.image, travel_mm / grid.spacing_mm)
+    image = ndimage.gaussian_filter(image, sigmas, truncate=3)
     grain = rng.standard_normal(grid.shape, dtype=np.float32)
     grain = ndimage.gaussian_filter(grain, sigmas * [1, 0.75, 0.75], truncate=2)
     image += grain * (rng.uniform(12, 45) if gated else rng.uniform(6, 25)) / grain.std()
     image += _streaks(rng, grid, heart.organs["vena cava"][:, :3].mean(axis=0)) * rng.uniform(0, 25)
     voxels = np.maximum(image, -1024).round().astype(np.int16)
-    return Phantom(Volume(voxels, grid), Volume(drawing.labels, grid))
+    return Phantom(
+        Volume(voxels, grid), Volume(drawing.labels, grid), Volume(drawing.arteries, grid)
+    )
+
+
+def ghosted(image: np.ndarray, travel_voxels: np.ndarray) -> np.ndarray:
+    """The double contours of a heart that was seen at both ends of a movement."""
+    steps = np.round(travel_voxels / 2).astype(int)
+    if not steps.any():
+        return image
+    padded = np.pad(image, np.abs(steps)[:, None], mode="edge")
+    ends = [np.abs(steps) + sign * steps for sign in (-1, 1)]
+    first, second = (padded[tuple(map(slice, start, start + image.shape))] for start in ends)
+    return first / 2 + second / 2
 
 
 def _streaks(rng: np.random.Generator, grid: Grid, source_lps_mm: np.ndarray) -> np.ndarray:

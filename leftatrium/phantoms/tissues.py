@@ -13,6 +13,7 @@ from leftatrium.imaging.noise import smooth_noise
 from leftatrium.phantoms.heart import Heart
 from leftatrium.phantoms.shapes import Lattice, distance_to
 
+CORONARIES, PULMONARY_TRUNK = 1, 2
 _CHEST_CENTRE_MM = (-30.0, 8.0)
 _CHEST_RADII_MM = (128.0, 92.0)
 
@@ -31,6 +32,8 @@ class Brightness:
     cardiac_vein: float
     # Contrast may not reach the appendage's tip.
     tip_blood: float
+    # A clot that fills the appendage's far part.
+    thrombus: float | None = None
 
 
 class Drawing:
@@ -52,6 +55,7 @@ class Drawing:
             )
         )
         self.image = np.full(grid.shape, brightness.lung, np.float32)
+        self.arteries = np.zeros(grid.shape, np.uint8)
         self._neck = distance_to(heart.appendage.neck, grid, 6)
         self._lobes = distance_to(heart.appendage.lobes, grid, 6)
         self._appendage = np.minimum(self._neck, self._lobes)
@@ -105,19 +109,22 @@ class Drawing:
         myocardium = ventricle - rng.uniform(7, 11)
         self._paint(np.maximum(myocardium, rng.uniform(2, 5) - self._appendage), level.muscle)
         wall = (level.muscle * 2 + level.fat) / 3
+        trunk, coronaries = self._organ("pulmonary artery"), self._vessel("coronaries")
         for distance, value in [
             (self._organ("airways"), level.air),
             (np.maximum(self._organ("right heart", rounding_mm=3), -myocardium), level.right_blood),
             (self._organ("vena cava"), level.vena_cava),
-            (self._organ("pulmonary artery"), level.right_blood),
+            (trunk, level.right_blood),
             (self._organ("aorta"), level.left_blood * rng.uniform(0.92, 1.05)),
             (self._vessel("cardiac vein"), level.cardiac_vein),
-            (self._vessel("coronaries"), level.left_blood * rng.uniform(0.85, 1)),
+            (coronaries, level.left_blood * rng.uniform(0.85, 1)),
         ]:
             # A neighbour yields to the appendage, at times leaving only a thin wall between.
             yielded = np.maximum(distance, rng.uniform(0.9, 2.5) - self._appendage)
             self._paint(np.maximum(yielded - 1, -ventricle), wall)
             self._paint(yielded, value)
+            if distance is trunk or distance is coronaries:
+                self.arteries[yielded < 0] = PULMONARY_TRUNK if distance is trunk else CORONARIES
         self._ventricle = np.maximum(ventricle, 4 - self._appendage)
 
     def _paint_left_atrium(self) -> np.ndarray:
@@ -143,6 +150,9 @@ class Drawing:
         unfilled = np.clip(depth_mm / 25 - 0.4, 0, 1) * (self._lobes < 2)
         blood = np.maximum(blood, -distance_to(appendage.pectinates, self._grid, 2))
         self._paint(blood, level.left_blood + (level.tip_blood - level.left_blood) * unfilled)
+        if level.thrombus is not None:
+            clear_mm = float(np.median(depth_mm[lobes < 0]))
+            self._paint(np.maximum(lobes, clear_mm - depth_mm), level.thrombus)
 
         self.near_body = body < 11
         labels = np.zeros(self._grid.shape, np.uint8)

@@ -52,6 +52,11 @@ class Records:
         except (ValueError, TypeError) as error:
             raise InputError(f"{path} is damaged.") from error
 
+    def is_approved(self, case: str) -> bool:
+        """A case without a record was put into the data set on purpose."""
+        record = self.read(case)
+        return record is None or record.state in (CORRECTED, ACCEPTED)
+
     def write(self, case: str, record: Record) -> None:
         """The record is replaced last and in one step, so a crash leaves the old or the new."""
         with written_whole(self.folder(case) / _RECORD_NAME) as draft:

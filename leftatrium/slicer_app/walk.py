@@ -11,10 +11,10 @@ import numpy as np
 import slicer
 
 from leftatrium.errors import InputError
-from leftatrium.files import written_whole
-from leftatrium.imaging.dataset import scans_in
+from leftatrium.files import require_readable, written_whole
+from leftatrium.imaging.dataset import fiducials_for, images_folder, scans_in
 from leftatrium.imaging.fiducial_files import read_fiducials
-from leftatrium.imaging.reading import read_scan, require_readable
+from leftatrium.imaging.reading import read_scan
 from leftatrium.imaging.writing import write_volume
 from leftatrium.review.records import (
     ACCEPTED,
@@ -55,15 +55,12 @@ class Walk:
         require_readable(scan_folder)
         if not scan_folder.is_dir():
             raise InputError(f"{scan_folder} is not a folder.")
-        inside = [
-            scan_folder / name for name in ("images", "imagesTr") if (scan_folder / name).is_dir()
-        ]
-        self._folder = next(iter(inside), scan_folder)
-        if self._folder.resolve().is_relative_to(data_set.resolve()):
+        folder = images_folder(scan_folder)
+        if folder.resolve().is_relative_to(data_set.resolve()):
             raise InputError(
                 "The scans lie inside the data-set folder. Choose another one for the data set."
             )
-        found = scans_in(self._folder).items()
+        found = scans_in(folder).items()
         self.scans = [
             (name, path)
             for name, path in found
@@ -205,10 +202,10 @@ class Walk:
         try:
             for stored in record.results:
                 self._restore_result(volume, stored, self._records.folder(case))
-            placed = self._folder.parent / "fiducials" / f"{name}.mrk.json"
+            placed = fiducials_for(path)
             if record.fiducials_lps_mm and isinstance(self._logic, AppendageLogic):
                 fiducials.set_points(volume, np.array(record.fiducials_lps_mm))
-            elif placed.exists() and isinstance(self._logic, AppendageLogic):
+            elif placed and isinstance(self._logic, AppendageLogic):
                 fiducials.set_points(volume, read_fiducials(placed))
         except InputError:
             _remove_with_belongings(volume)

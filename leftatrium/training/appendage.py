@@ -1,12 +1,14 @@
-"""Training of the appendage's FCN."""
+"""Training of the appendage's locator, FCN and CRF."""
 
 from __future__ import annotations
 
-import torch
+import dataclasses
+from functools import partial
+
 from torch import Tensor
 from torch.nn import functional
 
-from leftatrium.appendage.model import AppendageModel, AppendageSettings
+from leftatrium.appendage.model import AppendageModel
 from leftatrium.imaging.labels import Label
 from leftatrium.imaging.tensors import to_tensor
 from leftatrium.models.precision import run_mixed
@@ -14,41 +16,74 @@ from leftatrium.phantoms.scans import simulate_ct
 from leftatrium.training.appendage_samples import AppendageSamples
 from leftatrium.training.cases import Case
 from leftatrium.training.context_labels import ALLOWED_CLASSES
-from leftatrium.training.loop import History, Run, Stage, Step
+from leftatrium.training.crf_search import search_crf
+from leftatrium.training.jin import train_in_stages
+from leftatrium.training.locator_samples import LocatorSamples
+from leftatrium.training.loop import History, Run, Stage, Step, as_batch
 from leftatrium.training.losses import dice_and_cross_entropy
 
-STAGE = Stage("fcn", share=1.0, learning_rate=2e-3, freeze_statistics_at=0.85)
+LOCATOR = Stage("locator", share=0.3, learning_rate=3e-3, freeze_statistics_at=0.8)
+FCN = Stage("fcn", share=1.0, learning_rate=2e-3, freeze_statistics_at=0.85)
 # Far from the seeds of the demo and the tests, which must stay unseen.
 _FIRST_SIMULATED_SEED = 1_000_000
 _CONTEXT_WEIGHT = 0.5
 
 
 def train_appendage(
-    cases: list[Case], run: Run, settings: AppendageSettings, simulated_count: int
-) -> tuple[AppendageModel, dict[str, History]]:
-    torch.manual_seed(run.seed)
-    model = AppendageModel(settings)
-    model.place(run.device)
-    simulated = [_simulated_case(number, simulated_count, run) for number in range(simulated_count)]
-    samples = AppendageSamples(cases, simulated, settings.features, run.seed, run.device)
+    model: AppendageModel, cases: list[Case], run: Run, simulated_count: int, method: str
+) -> dict[str, History]:
+    histories, share = {}, 1.0
+    if model.locator is not None:
+        histories[LOCATOR.name] = _train_locator(model, cases, run, simulated_count)
+        share -= LOCATOR.share
+    simulated = _simulated_cases(simulated_count, run, wide=False)
+    samples = AppendageSamples(cases, simulated, model.settings.features, run.seed, run.device)
 
     def step_loss(step: Step) -> Tensor:
         inputs, labels, appendage = samples.draw(step)
         return _loss(run_mixed(model.fcn, inputs), labels, appendage)
 
-    return model, {STAGE.name: run.fit(STAGE, model.fcn, step_loss)}
+    if method == "ours":
+        histories[FCN.name] = run.fit(dataclasses.replace(FCN, share=share), model.fcn, step_loss)
+    else:
+        histories |= train_in_stages(model, samples, run, share, imagenet=method != "paper")
+    if not run.fine_tuning:
+        model.settings = dataclasses.replace(model.settings, crf=search_crf(model, samples, run))
+    return histories
 
 
-def _simulated_case(number: int, count: int, run: Run) -> Case:
-    path = run.folder / "simulated" / f"{number:05}.npz"
-    if not path.exists():
-        gated = number % 3 != 0
-        phantom = simulate_ct(
-            _FIRST_SIMULATED_SEED + number, gated=gated, spacing_mm=0.6, margin_mm=21
-        )
-        Case(phantom.image, phantom.labels).save(path)
-    run.report("simulating", (number + 1) / count, None)
-    return Case.load(path)
+def _train_locator(
+    model: AppendageModel, cases: list[Case], run: Run, simulated_count: int
+) -> History:
+    network, settings = model.locator, model.settings.locator
+    assert network is not None
+    assert settings is not None
+    simulated = _simulated_cases(simulated_count, run, wide=True)
+    samples = LocatorSamples(cases, simulated, settings.spacing_mm, run.device)
+
+    def step_loss(step: Step) -> Tensor:
+        images, labels = as_batch([samples.draw(step.rng) for _ in range(3)])
+        return dice_and_cross_entropy(run_mixed(network, images), labels)
+
+    return run.fit(LOCATOR, network, step_loss)
+
+
+def _simulated_cases(count: int, run: Run, wide: bool) -> list[Case]:
+    name = "simulating chests" if wide else "simulating hearts"
+    simulate = (
+        partial(simulate_ct, spacing_mm=2.5, chest=True)
+        if wide
+        else partial(simulate_ct, spacing_mm=0.6, margin_mm=21)
+    )
+    cases = []
+    for number in range(count):
+        path = run.folder / "simulated" / f"{'chest' if wide else 'heart'}-{number:05}.npz"
+        if not path.exists():
+            phantom = simulate(_FIRST_SIMULATED_SEED + number, gated=number % 3 != 0)
+            Case(phantom.image, phantom.labels).save(path)
+        cases.append(Case.load(path))
+        run.report(name, (number + 1) / count, None)
+    return cases
 
 
 def _loss(logits: Tensor, labels: Tensor, appendage: Tensor) -> Tensor:

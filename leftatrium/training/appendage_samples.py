@@ -31,7 +31,7 @@ _SIMULATED_SHARE = 0.35
 
 
 @dataclass(frozen=True, eq=False)
-class _View:
+class View:
     features: Features
     labels: Tensor
     # The share of each voxel that is appendage.
@@ -51,7 +51,7 @@ class AppendageSamples:
     ) -> None:
         self._real, self._simulated = real, simulated
         self._settings, self._seed, self._device = settings, seed, device
-        self._view = functools.lru_cache(_VIEWS_PER_BATCH)(self._draw_view)
+        self.view = functools.lru_cache(_VIEWS_PER_BATCH)(self._draw_view)
         self._outline = functools.cache(_outline)
 
     def draw(self, step: Step) -> tuple[Tensor, Tensor, Tensor]:
@@ -60,7 +60,7 @@ class AppendageSamples:
         size = int(SMALLEST_VIEW_MM / self._settings.spacing_mm + 1e-3)
         oldest = step.number // _STEPS_PER_NEW_VIEW
         for number in range(oldest, oldest + _VIEWS_PER_BATCH):
-            view = self._view(number)
+            view = self.view(number)
             depth, *sides = view.labels.shape
             # Most slices should show the appendage; the rest teach where it ends.
             weights = 0.3 + to_array(view.appendage.amax(dim=(1, 2))).astype(float)
@@ -73,7 +73,7 @@ class AppendageSamples:
         inputs, labels, appendage = (torch.cat(column) for column in zip(*parts, strict=True))
         return inputs.contiguous(memory_format=torch.channels_last), labels, appendage
 
-    def _draw_view(self, number: int) -> _View:
+    def _draw_view(self, number: int) -> View:
         rng = np.random.default_rng([self._seed, number])
         simulated = bool(self._simulated) and rng.random() < _SIMULATED_SHARE
         cases = self._simulated if simulated else self._real
@@ -97,11 +97,11 @@ class AppendageSamples:
         appendage = inside.sample_at(positions, "zeros")[0]
 
         mask = Volume(to_array(appendage >= appendage.max() / 2), layout)
-        clicks = derive_fiducials(mask) + rng.normal(0, rng.choice([0.3, 1.0, 2.0]), (4, 3))
+        clicks = derive_fiducials(mask) + rng.normal(0, rng.choice([0.5, 1.5, 2.5]), (4, 3))
         box = bounds_of(np.clip(clicks, *widen(layout.bounds_lps_mm, -2)))
         image = upload(case.image, _region_round(grid, spacing_mm), device).sample(grid, warp)[0]
         image = self._rescan(rng, image, layout, simulated)
-        return _View(Features(image, layout, widen(box, 0.1), self._settings), labels, appendage)
+        return View(Features(image, layout, widen(box, 0.1), self._settings), labels, appendage)
 
     def _rescan(
         self, rng: np.random.Generator, image: Tensor, grid: Grid, simulated: bool

@@ -4,45 +4,35 @@ from __future__ import annotations
 
 from functools import partial
 
-import torch
 from torch import Tensor, nn
 
-from leftatrium.atrium.model import AtriumModel, AtriumSettings
+from leftatrium.atrium.model import AtriumModel
 from leftatrium.models.precision import run_mixed
 from leftatrium.training.atrium_samples import CoarseSamples, FineSamples
 from leftatrium.training.cases import Case
-from leftatrium.training.loop import History, Run, Stage, Step
-from leftatrium.training.losses import contour_loss, dice_and_cross_entropy
+from leftatrium.training.loop import History, Run, Stage, Step, as_batch
+from leftatrium.training.losses import CONTOUR_WEIGHT, contour_loss, dice_and_cross_entropy
 
 COARSE = Stage("coarse", share=0.15, learning_rate=3e-3, freeze_statistics_at=0.8)
 FINE = Stage("fine", share=0.70, learning_rate=2e-3, freeze_statistics_at=0.65)
 _BRANCHES_SHARE = 0.15
-_CONTOUR_WEIGHT = 0.03
 
 
-def train_atrium(
-    cases: list[Case], run: Run, settings: AtriumSettings
-) -> tuple[AtriumModel, dict[str, History]]:
-    torch.manual_seed(run.seed)
-    model = AtriumModel(settings)
-    model.place(run.device)
-    return model, {
-        COARSE.name: train_coarse(model, cases, run),
-        **train_ensemble(model, cases, run),
-    }
+def train_atrium(model: AtriumModel, cases: list[Case], run: Run) -> dict[str, History]:
+    return {COARSE.name: _train_coarse(model, cases, run), **_train_ensemble(model, cases, run)}
 
 
-def train_coarse(model: AtriumModel, cases: list[Case], run: Run) -> History:
+def _train_coarse(model: AtriumModel, cases: list[Case], run: Run) -> History:
     samples = CoarseSamples(cases, model.settings.coarse_spacing_mm, run.device)
 
     def step_loss(step: Step) -> Tensor:
-        images, labels = _batch([samples.draw(step.rng) for _ in range(3)])
+        images, labels = as_batch([samples.draw(step.rng) for _ in range(3)])
         return dice_and_cross_entropy(run_mixed(model.coarse, images), labels)
 
     return run.fit(COARSE, model.coarse, step_loss)
 
 
-def train_ensemble(model: AtriumModel, cases: list[Case], run: Run) -> dict[str, History]:
+def _train_ensemble(model: AtriumModel, cases: list[Case], run: Run) -> dict[str, History]:
     """Train the first member on Dice. The others branch from it, every second one on contours."""
     samples = FineSamples(cases, model.settings.fine_spacing_mm, run.device)
     multiple = model.settings.fine.size_multiple
@@ -50,10 +40,11 @@ def train_ensemble(model: AtriumModel, cases: list[Case], run: Run) -> dict[str,
     def step_loss(network: nn.Module, contour: bool, step: Step) -> Tensor:
         # Batch statistics need two patches of one size; once frozen, the whole crop is learnt.
         whole = step.statistics_frozen
-        images, labels = _batch([samples.draw(step.rng, multiple, whole) for _ in range(2 - whole)])
+        drawn = [samples.draw(step.rng, multiple, whole) for _ in range(1 if whole else 2)]
+        images, labels = as_batch(drawn)
         logits = run_mixed(network, images)
         loss = dice_and_cross_entropy(logits, labels)
-        return loss + _CONTOUR_WEIGHT * contour_loss(logits.sigmoid(), labels) if contour else loss
+        return loss + CONTOUR_WEIGHT * contour_loss(logits.sigmoid(), labels) if contour else loss
 
     first, *branches = model.ensemble
     histories = {FINE.name: run.fit(FINE, first, partial(step_loss, first, False))}
@@ -64,8 +55,3 @@ def train_ensemble(model: AtriumModel, cases: list[Case], run: Run) -> dict[str,
         member.load_state_dict(first.state_dict())
         histories[name] = run.fit(stage, member, partial(step_loss, member, contour))
     return histories
-
-
-def _batch(samples: list[tuple[Tensor, Tensor]]) -> tuple[Tensor, Tensor]:
-    images, labels = zip(*samples, strict=True)
-    return torch.stack(images)[:, None], torch.stack(labels)[:, None]

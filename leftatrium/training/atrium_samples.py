@@ -12,15 +12,22 @@ from leftatrium.atrium.preprocessing import crop_round, normalise_locally, norma
 from leftatrium.imaging.grid import Grid, bounds_of, widen
 from leftatrium.imaging.sampling import Field, blur, quantiles, upload, within
 from leftatrium.imaging.tensors import to_array
-from leftatrium.training.augment import posed, random_field, random_pose, random_warp
+from leftatrium.training.augment import (
+    posed,
+    random_field,
+    random_pose,
+    random_warp,
+    wrong_orientation,
+)
 from leftatrium.training.cases import Case, draw_weights
 
 _COARSE_PATCH = (48, 48, 64)
 _FINE_PATCH = (64, 64, 80)
+_WRONG_HEADER_SHARE = 0.12
 
 
 @dataclass(frozen=True, eq=False)
-class _Scan:
+class PreparedScan:
     """A case at one network's resolution, with its darkest tissue at 0 and its blood at 1."""
 
     image: Field
@@ -30,7 +37,7 @@ class _Scan:
     offsets_mm: np.ndarray
 
 
-def _prepare(case: Case, spacing_mm: float, reach_mm: float, device: torch.device) -> _Scan:
+def _prepare(case: Case, spacing_mm: float, reach_mm: float, device: torch.device) -> PreparedScan:
     region = Grid.covering(widen(case.label.grid.bounds_lps_mm, reach_mm), spacing_mm)
     image, label = upload(case.image, region, device), upload(case.label, region, device)
     shares = to_array(label.values[0])
@@ -40,7 +47,7 @@ def _prepare(case: Case, spacing_mm: float, reach_mm: float, device: torch.devic
     on_label = image.sample(label.grid)[label.values >= label.values.max() / 2]
     blood = quantiles(on_label, [0.5])
     scaled = ((image.values - dark) / (blood - dark).clamp(min=1e-20)).clamp(0, 4)
-    return _Scan(
+    return PreparedScan(
         Field(scaled, image.grid), label, centre, points[:: len(points) // 4000 + 1] - centre
     )
 
@@ -54,7 +61,7 @@ class _Samples:
         self.spacing_mm = spacing_mm
         self.device = device
 
-    def pick(self, rng: np.random.Generator) -> _Scan:
+    def pick(self, rng: np.random.Generator) -> PreparedScan:
         return self.scans[rng.choice(len(self.scans), p=self.weights)]
 
     def rescan(self, rng: np.random.Generator, image: Tensor, grid: Grid, shading: float) -> Tensor:
@@ -106,7 +113,10 @@ class CoarseSamples(_Samples):
         scan = self.pick(rng)
         offset = rng.normal(0, 28 if rng.random() < 0.75 else 80, 3)
         layout = Grid.upright(offset, _COARSE_PATCH, self.spacing_mm)
-        grid = posed(layout, random_pose(rng, 10, 0.12, 0.06), scan.centre_lps_mm)
+        pose = random_pose(rng, 11, 0.12, 0.06)
+        # A scan with a wrong header has no atrium to find, so that it is refused.
+        wrong = rng.random() < _WRONG_HEADER_SHARE
+        grid = posed(layout, wrong_orientation(rng) @ pose if wrong else pose, scan.centre_lps_mm)
         label = scan.label.sample(grid, padding="zeros")[0]
         positions = scan.image.positions(grid)
         image, scanned = scan.image.sample_at(positions)[0], within(positions)
@@ -117,7 +127,7 @@ class CoarseSamples(_Samples):
             reach = positions[..., 2].abs()
             scanned = reach <= (max(1.0, float(reach.median())) if rng.random() < 0.5 else np.inf)
         image = self.rescan(rng, image, grid, shading=0.4)
-        return normalise_locally(image, scanned, self.spacing_mm), label * scanned
+        return normalise_locally(image, scanned, self.spacing_mm), label * scanned * (not wrong)
 
     def _soft_edge(self, rng: np.random.Generator, positions: Tensor) -> Tensor:
         return ((1 - positions.abs().amax(dim=-1)) / rng.uniform(0.02, 0.2)).clamp(0, 1)

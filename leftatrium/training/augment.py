@@ -21,6 +21,14 @@ def random_pose(
     return np.asarray(rotation @ np.diag(scales))
 
 
+def wrong_orientation(rng: np.random.Generator) -> np.ndarray:
+    """What a wrong header does to a scan: one axis mirrored, or the axes swapped as well."""
+    if rng.random() < 0.7:
+        return np.diag(np.where(np.arange(3) == rng.integers(3), -1.0, 1.0))
+    swapped = np.eye(3)[[[0, 2, 1], [1, 0, 2], [1, 2, 0], [2, 0, 1], [2, 1, 0]][rng.integers(5)]]
+    return np.asarray(swapped * rng.choice([-1, 1], 3))
+
+
 def posed(grid: Grid, pose: np.ndarray, origin_lps_mm: np.ndarray) -> Grid:
     """A grid that was laid out about (0, 0, 0), turned by a pose and moved into a scan."""
     placement = np.eye(4)

@@ -4,12 +4,15 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from leftatrium.files import written_whole
 from leftatrium.imaging.grid import Grid
 from leftatrium.imaging.volume import Volume
+
+_VOLUMES = ("image", "label", "wide")
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,28 +21,29 @@ class Case:
 
     image: Volume
     label: Volume
-    # Which of the run's data sets it came from.
+    # The whole scan in coarse voxels, for the locator.
+    wide: Volume | None = None
+    # The numbers of its data set and its patient, within one run.
     source: int = 0
+    patient: int = 0
 
     def save(self, path: Path) -> None:
+        arrays: dict[str, Any] = {}
+        for name in _VOLUMES:
+            if volume := getattr(self, name):
+                arrays |= {name: volume.voxels, f"{name}_to_lps": volume.grid.index_to_lps}
         with written_whole(path) as draft:
-            np.savez(
-                draft,
-                image=self.image.voxels,
-                image_to_lps=self.image.grid.index_to_lps,
-                label=self.label.voxels,
-                label_to_lps=self.label.grid.index_to_lps,
-                source=self.source,
-            )
+            np.savez(draft, **arrays)
 
     @classmethod
-    def load(cls, path: Path) -> Case:
+    def load(cls, path: Path, source: int = 0, patient: int = 0) -> Case:
         with np.load(path) as stored:
-            image, label = (
-                Volume(voxels := stored[name], Grid(voxels.shape, stored[f"{name}_to_lps"]))
-                for name in ("image", "label")
-            )
-            return cls(image, label, int(stored["source"]))
+            volumes = {
+                name: Volume(voxels := stored[name], Grid(voxels.shape, stored[f"{name}_to_lps"]))
+                for name in _VOLUMES
+                if name in stored
+            }
+        return cls(**volumes, source=source, patient=patient)
 
 
 def draw_weights(cases: list[Case]) -> np.ndarray:

@@ -12,22 +12,28 @@ from typing import Any
 
 import torch
 
-from leftatrium.appendage.model import AppendageSettings
-from leftatrium.atrium.model import AtriumSettings
+from leftatrium.appendage.model import AppendageModel
+from leftatrium.atrium.model import AtriumModel
 from leftatrium.errors import InputError
-from leftatrium.files import check_outputs, written_whole
+from leftatrium.files import check_outputs, files_in, written_whole
 from leftatrium.imaging.dataset import Pair, find_pairs
-from leftatrium.models.card import CARD_NAME, WEIGHTS_NAME
+from leftatrium.models.card import CARD_NAME, WEIGHTS_NAME, read_card, weights_checksum
 from leftatrium.models.device import choose_device
-from leftatrium.models.folder import Model, save_model
+from leftatrium.models.folder import Model, load_model, save_model
 from leftatrium.training.appendage import train_appendage
 from leftatrium.training.atrium import train_atrium
 from leftatrium.training.cases import Case
+from leftatrium.training.jia import train_jia
 from leftatrium.training.loop import Budget, History, Reporter, Run
 from leftatrium.training.loss_plot import save_loss_plot
 from leftatrium.training.preparation import prepare_case
+from leftatrium.training.presets import find_preset
 
 _MOST_SIMULATED = 300
+_MODELS: dict[str, type[Model]] = {"la": AtriumModel, "laa": AppendageModel}
+
+# Each with the number of the data set that it is from.
+Pairs = list[tuple[int, Pair]]
 
 
 @dataclass(frozen=True)
@@ -40,37 +46,50 @@ class Job:
     device: str = "auto"
     label: str | None = None
     simulated: int | None = None
+    preset: str = "default"
+    ensemble: int | None = None
+    locator: bool = True
+    # The model to fine-tune.
+    start_from: Path | None = None
 
     @property
     def simulated_count(self) -> int:
-        """Unless given, as many as take about a twentieth of the budget to make."""
         if self.structure != "laa":
             return 0
-        fitting = (self.budget.steps or 0) / 30 + (self.budget.minutes or 0) * 5
-        return (
-            min(_MOST_SIMULATED, round(fitting) + 1) if self.simulated is None else self.simulated
-        )
+        return self.budget.affords(_MOST_SIMULATED) if self.simulated is None else self.simulated
+
+    def pairs(self, note: Callable[[str], None]) -> Pairs:
+        pairs = []
+        for source, folder in enumerate(self.data):
+            found, lone = find_pairs(folder)
+            pairs += [(source, pair) for pair in found]
+            for path in lone:
+                note(f"{path} has no matching image or label, and was left out.")
+        return pairs
 
 
-def train(job: Job, report: Reporter, note: Callable[[str], None]) -> None:
-    """Run a job, or go on with it where it stopped."""
-    run = Run(job.output / "training", job.budget, job.seed, choose_device(job.device), report)
+def train(
+    job: Job, report: Reporter, note: Callable[[str], None], pairs: Pairs | None = None
+) -> None:
+    """Run a job, or go on with it where it stopped. `pairs` narrows it to some of its cases."""
+    device, tuning = choose_device(job.device), job.start_from is not None
+    run = Run(job.output / "training", job.budget, job.seed, device, report, tuning)
+    preset = find_preset(job.structure, job.preset, job.ensemble, job.locator)
     check_outputs([job.output / CARD_NAME])
     # Denormal numbers appear late in training, and slow a CPU many times over.
     torch.set_flush_denormal(True)
-    pairs = []
-    for source, folder in enumerate(job.data):
-        found, lone = find_pairs(folder)
-        pairs += [(source, pair) for pair in found]
-        for path in lone:
-            note(f"{path} has no matching image or label, and was left out.")
-    _claim_output(job, run, [pair for _, pair in pairs])
+    torch.manual_seed(job.seed)
+    kind = _MODELS[job.structure]
+    model = load_model(kind, job.start_from) if tuning else kind(preset.settings)
+    model.place(device)
+    pairs = pairs or job.pairs(note)
+    _claim_output(job, run, pairs)
     cases = _cached_cases(job, run, pairs, note)
-    model: Model
-    if job.structure == "la":
-        model, histories = train_atrium(cases, run, AtriumSettings())
+    if isinstance(model, AppendageModel):
+        histories = train_appendage(model, cases, run, job.simulated_count, preset.method)
     else:
-        model, histories = train_appendage(cases, run, AppendageSettings(), job.simulated_count)
+        assert isinstance(model, AtriumModel)
+        histories = (train_atrium if preset.method == "ours" else train_jia)(model, cases, run)
     save_model(model, job.output, _provenance(job, run, cases, histories))
     save_loss_plot(histories, job.output / "loss.png")
     # A model folder gets passed on, and must not take patients' scans with it.
@@ -78,52 +97,60 @@ def train(job: Job, report: Reporter, note: Callable[[str], None]) -> None:
         shutil.rmtree(run.folder / cache, ignore_errors=True)
 
 
-def _claim_output(job: Job, run: Run, pairs: list[Pair]) -> None:
+def _claim_output(job: Job, run: Run, pairs: Pairs) -> None:
     """Refuse to replace another model, or to mix two jobs in one."""
-    digest = hashlib.sha256(repr((job.structure, job.seed, job.label)).encode())
-    for pair in pairs:
-        for path in (pair.image, pair.label):
-            for file in sorted(path.rglob("*")) if path.is_dir() else [path]:
-                digest.update(file.read_bytes() if file.is_file() else b"")
+    start = job.start_from and weights_checksum(job.start_from)
+    recipe = job.structure, job.seed, job.label, job.preset, job.ensemble, job.locator, start
+    digest = hashlib.sha256(repr(recipe).encode())
+    for _, pair in pairs:
+        for file in (*files_in(pair.image), *files_in(pair.label)):
+            digest.update(file.read_bytes())
     marker = run.folder / "job.json"
-    identity = json.dumps({"data_and_seed": digest.hexdigest()})
+    identity = json.dumps({"data_and_recipe": digest.hexdigest()})
     if marker.exists() and marker.read_text() == identity:
         return
     if (job.output / WEIGHTS_NAME).exists() or any(run.folder.glob("*.npz")):
         raise InputError(
-            f"{job.output} holds a model or a run with other data or another seed. "
-            "Choose another folder."
+            f"{job.output} holds a model or a run with other data, another seed or another "
+            "recipe. Choose another folder."
         )
     shutil.rmtree(run.folder / "cases", ignore_errors=True)
     with written_whole(marker) as draft:
         draft.write_text(identity)
 
 
-def _cached_cases(
-    job: Job, run: Run, pairs: list[tuple[int, Pair]], note: Callable[[str], None]
-) -> list[Case]:
-    cases = []
+def _cached_cases(job: Job, run: Run, pairs: Pairs, note: Callable[[str], None]) -> list[Case]:
+    cases, patients = [], [pair.patient for _, pair in pairs]
     for number, (source, pair) in enumerate(pairs):
         path = run.folder / "cases" / f"{number:05}.npz"
         if not path.exists():
-            prepare_case(job.structure, pair, job.label, source, note).save(path)
-        cases.append(Case.load(path))
+            prepare_case(job.structure, pair, job.label, note).save(path)
+        cases.append(Case.load(path, source, patients.index(pair.patient)))
         run.report("reading", (number + 1) / len(pairs), None)
     return cases
+
+
+def _command(job: Job) -> str:
+    """Without paths, which may name a patient."""
+    options = {
+        "--from": job.start_from and "EARLIER_MODEL",
+        "--preset": job.preset != "default" and job.preset,
+        "--ensemble": job.ensemble,
+        "--steps": job.budget.steps,
+        "--minutes": job.budget.minutes and f"{job.budget.minutes:g}",
+        "--seed": str(job.seed),
+        "--label": job.label,
+        "--simulated": job.structure == "laa" and str(job.simulated_count),
+    }
+    given = " ".join(f"{name} {value}" for name, value in options.items() if value)
+    return f"leftatrium train {job.structure} {'DATA ' * len(job.data)}-o MODEL {given}"
 
 
 def _provenance(
     job: Job, run: Run, cases: list[Case], histories: dict[str, History]
 ) -> dict[str, Any]:
-    # No paths or case names: they may name a patient.
-    budget = (
-        f"--steps {job.budget.steps}" if job.budget.steps else f"--minutes {job.budget.minutes:g}"
-    )
-    command = f"leftatrium train {job.structure} {'DATA ' * len(job.data)}-o MODEL {budget}"
-    command += f" --seed {job.seed}" + (f" --label {job.label}" if job.label else "")
-    command += f" --simulated {job.simulated_count}" if job.structure == "laa" else ""
-    return {
-        "command": command,
+    provenance = {
+        "command": _command(job),
         "seed": job.seed,
         "data": {"cases": len(cases), "simulated_cases": job.simulated_count},
         "terms": "These weights carry the terms of the data that they were trained on.",
@@ -138,3 +165,8 @@ def _provenance(
         },
         "results": {},
     }
+    if job.start_from:
+        earlier = read_card(job.structure, job.start_from)
+        inherited = ("command", "data", "terms", "fine_tuned_from")
+        provenance["fine_tuned_from"] = {key: earlier[key] for key in inherited if key in earlier}
+    return provenance

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import contextlib
+import dataclasses
+import math
 import signal
 import threading
 import time
@@ -18,9 +20,12 @@ from leftatrium.errors import InputError
 from leftatrium.files import written_whole
 from leftatrium.imaging.tensors import to_array, to_tensor
 from leftatrium.training.optimiser import optimisers_for
+from leftatrium.training.schedules import Schedule, warm_then_decay
 
 _SAVE_EVERY_S = 60.0
-_WARM_UP, _DECAY_FROM = 0.02, 0.25
+_FINE_TUNING_RATE = 0.15
+_STEPS_PER_MINUTE = 300
+_LONG_RUN_MINUTES = 30
 
 
 @dataclass(frozen=True)
@@ -46,6 +51,11 @@ class Budget:
             return Budget(steps=max(1, round(self.steps * part)))
         return Budget(minutes=(self.minutes or 0) * part)
 
+    def affords(self, most: int) -> int:
+        """How many of some side work to do: `most` in a long run, and fewer in a short one."""
+        minutes = self.minutes or (self.steps or 0) / _STEPS_PER_MINUTE
+        return min(most, math.ceil(most * minutes / _LONG_RUN_MINUTES))
+
     def used(self, history: History) -> float:
         if self.steps is not None:
             return len(history.losses) / self.steps
@@ -56,6 +66,8 @@ class Budget:
 class History:
     losses: list[float] = field(default_factory=list)
     seconds: float = 0.0
+    # One loss for each epoch, in a stage that validates.
+    validation: list[float] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -67,6 +79,10 @@ class Stage:
     learning_rate: float
     # From this share of the stage on, the network trains just as it will run.
     freeze_statistics_at: float
+    optimisers: Callable[[nn.Module], list[torch.optim.Optimizer]] = optimisers_for
+    schedule: Schedule = warm_then_decay
+    largest_gradient: float = 1.0
+    epoch_steps: int = 200
 
 
 @dataclass(frozen=True)
@@ -78,24 +94,43 @@ class Run:
     seed: int
     device: torch.device
     report: Reporter = lambda _stage, _done, _loss: None
+    fine_tuning: bool = False
 
-    def fit(self, stage: Stage, network: nn.Module, step_loss: Callable[[Step], Tensor]) -> History:
+    def fit(
+        self,
+        stage: Stage,
+        network: nn.Module,
+        step_loss: Callable[[Step], Tensor],
+        validate: Callable[[], float] | None = None,
+    ) -> History:
         """Train until the stage's budget is used, going on from its checkpoint if it has one."""
+        if self.fine_tuning:
+            rate = stage.learning_rate * _FINE_TUNING_RATE
+            stage = dataclasses.replace(stage, learning_rate=rate, freeze_statistics_at=0)
         checkpoint = self.folder / f"{stage.name}.npz"
         budget = self.budget.share(stage.share)
-        optimisers = optimisers_for(network)
+        optimisers = stage.optimisers(network)
         history = _restore(checkpoint, network, optimisers) if checkpoint.exists() else History()
         saved_at = history.seconds
-        while budget.used(history) < 1:
+
+        def finished() -> bool:
+            done = budget.used(history)
+            return done >= 1 or stage.schedule(done, history.validation) == 0
+
+        while not finished():
             # Ctrl-C waits for the step's end, so that the checkpoint is whole and loses nothing.
             try:
                 with _interrupt_deferred():
                     self._step(stage, network, step_loss, optimisers, history)
+                    if validate and len(history.losses) % stage.epoch_steps == 0:
+                        network.eval()
+                        with torch.no_grad():
+                            history.validation.append(validate())
                     self.report(stage.name, min(budget.used(history), 1), history.losses[-1])
             except KeyboardInterrupt:
                 _save(checkpoint, network, optimisers, history)
                 raise
-            if history.seconds - saved_at > _SAVE_EVERY_S or budget.used(history) >= 1:
+            if history.seconds - saved_at > _SAVE_EVERY_S or finished():
                 _save(checkpoint, network, optimisers, history)
                 saved_at = history.seconds
         network.eval()
@@ -119,9 +154,10 @@ class Run:
             raise InputError(f"Training of the {stage.name} network diverged. Try another seed.")
         network.zero_grad()
         loss.backward()
-        nn.utils.clip_grad_norm_(network.parameters(), 1.0)
+        nn.utils.clip_grad_norm_(network.parameters(), stage.largest_gradient)
+        rate = stage.learning_rate * stage.schedule(done, history.validation)
         for optimiser in optimisers:
-            optimiser.param_groups[0]["lr"] = stage.learning_rate * _schedule(done)
+            optimiser.param_groups[0]["lr"] = rate
             optimiser.step()
         history.losses.append(loss.item())
         history.seconds += time.perf_counter() - started
@@ -142,8 +178,13 @@ def _interrupt_deferred() -> Iterator[None]:
         raise KeyboardInterrupt
 
 
-def _schedule(done: float) -> float:
-    return min(0.05 + done / _WARM_UP, 1, (1 - done) / (1 - _DECAY_FROM))
+def renamed(report: Reporter, prefix: str) -> Reporter:
+    return lambda stage, done, loss: report(f"{prefix} {stage}", done, loss)
+
+
+def as_batch(samples: list[tuple[Tensor, Tensor]]) -> tuple[Tensor, Tensor]:
+    images, labels = zip(*samples, strict=True)
+    return torch.stack(images)[:, None], torch.stack(labels)[:, None]
 
 
 def _set_mode(network: nn.Module, frozen: bool) -> None:
@@ -162,7 +203,7 @@ def _save(
         for index, state in optimiser.state_dict()["state"].items():
             arrays |= {f"{number}/{index}/{name}": to_array(value) for name, value in state.items()}
     with written_whole(path) as draft:
-        np.savez(draft, losses=history.losses, seconds=history.seconds, **arrays)  # type: ignore[arg-type]
+        np.savez(draft, **dataclasses.asdict(history), **arrays)  # type: ignore[arg-type]
 
 
 def _restore(path: Path, network: nn.Module, optimisers: list[torch.optim.Optimizer]) -> History:
@@ -177,4 +218,4 @@ def _restore(path: Path, network: nn.Module, optimisers: list[torch.optim.Optimi
                     _, index, name = key.split("/")
                     saved["state"].setdefault(int(index), {})[name] = to_tensor(stored[key])
             optimiser.load_state_dict(saved)
-        return History(stored["losses"].tolist(), float(stored["seconds"]))
+        return History(*(stored[part.name].tolist() for part in dataclasses.fields(History)))

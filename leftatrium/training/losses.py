@@ -11,6 +11,7 @@ from torch.nn import functional
 from leftatrium.imaging.tensors import to_array, to_tensor
 
 DRAIN = -1.0
+CONTOUR_WEIGHT = 0.03
 
 
 def dice_loss(probability: Tensor, target: Tensor) -> Tensor:

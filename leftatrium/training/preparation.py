@@ -6,14 +6,15 @@ from collections.abc import Callable
 
 import numpy as np
 
+from leftatrium.appendage.locator import LocatorSettings
 from leftatrium.errors import InputError
 from leftatrium.imaging.checks import AIR_HU, check_ct, check_mri, repaired
-from leftatrium.imaging.dataset import Pair
+from leftatrium.imaging.dataset import Pair, read_labels
 from leftatrium.imaging.grid import Grid, widen
-from leftatrium.imaging.labels import Label
-from leftatrium.imaging.mask_files import read_mask, read_segments
 from leftatrium.imaging.masks import trim
 from leftatrium.imaging.reading import read_scan
+from leftatrium.imaging.sampling import upload
+from leftatrium.imaging.tensors import to_array
 from leftatrium.imaging.volume import Volume
 from leftatrium.training.cases import Case
 from leftatrium.training.context_labels import complete_labels
@@ -24,10 +25,10 @@ _LABEL_BORDER = 6
 
 
 def prepare_case(
-    structure: str, pair: Pair, label: str | None, source: int, note: Callable[[str], None]
+    structure: str, pair: Pair, label: str | None, note: Callable[[str], None]
 ) -> Case:
     image = read_scan(pair.image, note=note)
-    labels = _read_appendage(pair, label) if structure == "laa" else read_mask(pair.label, label)
+    labels = read_labels(pair.label, structure, label)
     target = trim(labels.with_voxels(labels.voxels == 1))
     if target is None:
         raise InputError(f"{pair.label} is empty.")
@@ -43,20 +44,13 @@ def prepare_case(
     if structure == "la":
         padded = tuple(slice(-_LABEL_BORDER, size + _LABEL_BORDER) for size in target.grid.shape)
         voxels = np.pad(target.voxels, _LABEL_BORDER).view(np.uint8)
-        return Case(image, Volume(voxels, target.grid.crop(padded)), source)
+        return Case(image, Volume(voxels, target.grid.crop(padded)))
+    wide = _coarse(read_scan(pair.wide, note=note) if pair.wide else image)
     reach = Grid.covering(widen(target.grid.bounds_lps_mm, _APPENDAGE_REACH_MM), 1.0)
     image, labels = (each.crop(each.grid.window_round(reach)) for each in (image, labels))
-    return Case(repaired(image, AIR_HU, note), complete_labels(labels), source)
+    return Case(repaired(image, AIR_HU, note), complete_labels(labels), wide)
 
 
-def _read_appendage(pair: Pair, label: str | None) -> Volume:
-    """The whole map if it is valued as in `Label`, and else the appendage alone."""
-    labels, segments = read_segments(pair.label)
-    values = [segment.value for segment in segments]
-    # Slicer numbers named segments as it likes, so their values mean nothing.
-    named = any(segment.name for segment in segments)
-    if label is not None or named or len(values) < 2 or not set(values) <= set(Label):
-        return read_mask(pair.label, label)
-    for segment in segments:
-        labels.voxels[segment.voxels] = segment.value
-    return labels
+def _coarse(scan: Volume) -> Volume:
+    coarse = upload(scan, Grid.covering(scan.grid.bounds_lps_mm, LocatorSettings.spacing_mm))
+    return Volume(to_array(coarse.values[0]), coarse.grid)

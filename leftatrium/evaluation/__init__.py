@@ -1,0 +1,1 @@
+"""Scoring masks against a data set's labels."""

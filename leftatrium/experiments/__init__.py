@@ -1,0 +1,1 @@
+"""Cross-validation, robustness tests, and the two papers' experiments."""
