@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import importlib
 import json
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -13,6 +14,7 @@ import click
 from leftatrium.errors import InputError
 
 if TYPE_CHECKING:
+    from leftatrium.imaging.source import Source
     from leftatrium.training.loop import Budget, Reporter
 
 Decorator = Callable[[Callable[..., None]], Callable[..., None]]
@@ -65,6 +67,26 @@ def budget_from(minutes: float | None, steps: int | None, usual_minutes: float) 
     from leftatrium.training.loop import Budget
 
     return Budget(steps=steps) if steps else Budget(minutes=minutes or usual_minutes)
+
+
+def read_while_loading(
+    image: Path, series: int | None, phase: int | None, torch: bool = True
+) -> tuple[Source, list[str]]:
+    """A scan, and the notes on it. Unpacking it and importing torch each take about a second."""
+    from concurrent.futures import ThreadPoolExecutor, wait
+
+    from leftatrium.imaging.reading import read_source
+
+    notes: list[str] = []
+    with ThreadPoolExecutor(1) as pool:
+        reading = pool.submit(read_source, image, series=series, phase=phase, note=notes.append)
+        # Most bad input is refused by then, and need not wait for torch.
+        if torch and wait([reading], timeout=0.2).not_done:
+            importlib.import_module("torch")
+    try:
+        return reading.result(), notes
+    except InputError as error:
+        raise InputError(" ".join([*notes, str(error)])) from error
 
 
 def warn(message: str) -> None:

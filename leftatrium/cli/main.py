@@ -10,6 +10,8 @@ from leftatrium import __version__
 from leftatrium.cli.compare import compare
 from leftatrium.cli.evaluate import evaluate
 from leftatrium.cli.experiment import experiment
+from leftatrium.cli.export import export
+from leftatrium.cli.measure import measure, report
 from leftatrium.cli.phantoms import demo, simulate
 from leftatrium.cli.segment import la, laa
 from leftatrium.cli.train import train
@@ -19,7 +21,19 @@ _BAD_INPUT, _INTERRUPTED = 2, 130
 
 
 @click.group(
-    commands=[demo, la, laa, compare, simulate, train, evaluate, experiment],
+    commands=[
+        demo,
+        la,
+        laa,
+        compare,
+        measure,
+        report,
+        export,
+        simulate,
+        train,
+        evaluate,
+        experiment,
+    ],
     context_settings={"help_option_names": ["-h", "--help"], "show_default": True},
 )
 @click.version_option(__version__, prog_name="leftatrium")

@@ -3,59 +3,46 @@
 from __future__ import annotations
 
 import dataclasses
-import json
 import time
-from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from leftatrium.cli.common import PATH, device_option, json_option, warn
+from leftatrium.cli import common
 from leftatrium.errors import InputError
 from leftatrium.files import check_outputs
 
 if TYPE_CHECKING:
-    from leftatrium.imaging.segmentation import Segmentation
-    from leftatrium.imaging.volume import Volume
+    from leftatrium.appendage.crf_settings import CRFSettings
 
-
-def _scan_options(command: Callable[..., None]) -> Callable[..., None]:
-    for option in (
-        json_option,
-        device_option,
-        click.option("--model", type=PATH, metavar="DIR", help="Your own model folder."),
-        click.option("--phase", type=int, help="Which phase of a 4D scan, counting from 1."),
-        click.option("--series", type=int, help="Which series of a DICOM folder, as listed."),
-        click.option(
-            "-o", "--output", type=PATH, required=True, help="The mask: .nii.gz, .nrrd or .mha."
-        ),
-        click.argument("image", type=PATH),
-    ):
-        command = option(command)
-    return command
+_scan_options = common.together(
+    click.argument("image", type=common.PATH),
+    common.output_option("MASK", "The mask: .nii.gz, .nrrd or .mha."),
+    common.scan_choice_options,
+    click.option(
+        "--uncertainty", type=common.PATH, help="Also write where it is in doubt, from 0 to 1."
+    ),
+    common.model_option,
+    common.device_option,
+    common.json_option,
+)
 
 
 @click.command()
 @_scan_options
-def la(model: Path | None, device: str, **common: Any) -> None:
+def la(**options: Any) -> None:
     """Segment the left atrium on an MRI file or DICOM folder."""
-
-    def segment(scan: Volume) -> Segmentation:
-        from leftatrium.atrium.pipeline import segment_atrium
-
-        return segment_atrium(scan, model=model, device=device)
-
-    _run("Left atrium", segment, **common)
+    _run("la", "Left atrium", **options)
 
 
 @click.command()
 @_scan_options
 @click.option(
-    "--fiducials", type=PATH, required=True, help="Four points: Slicer's .mrk.json or .fcsv."
+    "--fiducials", type=common.PATH, help="Four points (.mrk.json or .fcsv), to skip the search."
 )
 @click.option(
-    "--context", type=PATH, help="Also write 1 appendage, 2 atrium, 3 left superior vein."
+    "--context", type=common.PATH, help="Also write 1 appendage, 2 atrium, 3 left superior vein."
 )
 @click.option(
     "--crf",
@@ -63,69 +50,72 @@ def la(model: Path | None, device: str, **common: Any) -> None:
     default="model",
     help="The model's own CRF, the same without beta (ours or pydensecrf's), or none.",
 )
-def laa(fiducials: Path, crf: str, model: Path | None, device: str, **common: Any) -> None:
+def laa(crf: str, **options: Any) -> None:
     """Segment the left atrial appendage on a contrast CT file or DICOM folder."""
-    from leftatrium.appendage.box import fiducial_box
     from leftatrium.appendage.crf_settings import model_crf_settings
-    from leftatrium.imaging.fiducial_files import read_fiducials
 
-    points = read_fiducials(fiducials)
-    settings = model_crf_settings(model)
+    settings = model_crf_settings(options["model"])
     if crf in ("plain", "pydensecrf"):
         settings = dataclasses.replace(settings, beta=False)
     if crf == "pydensecrf":
         settings = dataclasses.replace(settings, backend="pydensecrf")
-
-    def segment(scan: Volume) -> Segmentation:
-        # Misplaced points are refused before the wait for torch.
-        fiducial_box(points, scan.grid)
-        from leftatrium.appendage.pipeline import segment_appendage
-
-        return segment_appendage(
-            scan, points, model=model, device=device, crf=crf != "off" and settings
-        )
-
-    _run("Left atrial appendage", segment, **common)
+    _run("laa", "Left atrial appendage", crf=crf != "off" and settings, **options)
 
 
 def _run(
+    structure: str,
     name: str,
-    segment: Callable[[Volume], Segmentation],
     image: Path,
     output: Path,
     series: int | None,
     phase: int | None,
+    uncertainty: Path | None,
+    model: Path | None,
+    device: str,
     as_json: bool,
+    fiducials: Path | None = None,
     context: Path | None = None,
+    crf: CRFSettings | bool = True,
 ) -> None:
-    from leftatrium.imaging.reading import read_scan
+    from leftatrium.imaging.fiducial_files import read_fiducials
+    from leftatrium.imaging.stamp import Stamp
     from leftatrium.imaging.writing import writable_suffix, write_volumes
 
     started = time.perf_counter()
-    outputs = [output, context] if context else [output]
+    outputs = [path for path in (output, context, uncertainty) if path]
     check_outputs(outputs, [image])
     for path in outputs:
         writable_suffix(path)
-    notes: list[str] = []
+    points = fiducials and read_fiducials(fiducials)
+    source, notes = common.read_while_loading(image, series, phase)
+    from leftatrium.segmenting import segment
+
     try:
-        result = segment(read_scan(image, series=series, phase=phase, note=notes.append))
+        result = segment(structure, source.scan, points, model=model, device=device, crf=crf)
     except InputError as error:
         raise InputError(" ".join([*notes, str(error)])) from error
-    write_volumes({output: result.mask} | ({context: result.context} if context else {}))
+    volumes = {output: result.mask} | ({context: result.context} if context else {})
+    volumes |= {uncertainty: result.uncertainty} if uncertainty else {}
+    write_volumes(volumes, str(Stamp.of(result.mask, source.scan, result.confidence)))
     notes += result.warnings
     for note in notes:
-        warn(note)
+        common.warn(note)
     if as_json:
-        summary = {
-            "mask": str(output),
-            "volume_ml": result.volume_ml,
-            "cut_off": result.cut_off,
-            "device": result.device,
-            "seconds": round(time.perf_counter() - started, 2),
-            "warnings": notes,
-        }
-        click.echo(json.dumps(summary, indent=2))
+        common.print_json(
+            {
+                "mask": str(output),
+                "volume_ml": None if result.cut_off else result.volume_ml,
+                "cut_off": result.cut_off,
+                "confidence": result.confidence,
+                "poor": result.poor,
+                "device": result.device,
+                "seconds": round(time.perf_counter() - started, 2),
+                "warnings": notes,
+            }
+        )
     else:
+        size = "cut off" if result.cut_off else f"{result.volume_ml:.1f} mL"
         click.echo(
-            f"{name}: {result.volume_ml:.1f} mL, on the {result.device_name}. Wrote {output}"
+            f"{name}: {size}, confidence {result.confidence:.2f}{' (POOR)' * result.poor}, "
+            f"on the {result.device_name}. Wrote {output}"
         )

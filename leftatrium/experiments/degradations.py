@@ -11,12 +11,11 @@ from scipy import ndimage
 from scipy.spatial.transform import Rotation
 
 from leftatrium.experiments.subjects import Subject
-from leftatrium.imaging.grid import Grid
+from leftatrium.imaging.grid import unit
 from leftatrium.imaging.interpolation import resampled, values_at
 from leftatrium.imaging.noise import smooth_noise
 from leftatrium.imaging.volume import Volume
 from leftatrium.phantoms.scans import ghosted, simulate_mri
-from leftatrium.phantoms.shapes import unit
 
 Degradation = Callable[[Subject, np.random.Generator], Subject]
 
@@ -74,7 +73,6 @@ def _thick(subject: Subject, _rng: np.random.Generator, thickness_mm: float) -> 
     scan = subject.scan.canonical()
     factor = max(1, thickness_mm / scan.grid.spacing_mm[0])
     grid = scan.grid.shrink([factor, 1, 1])
-    grid = Grid(tuple(map(int, grid.shape)), grid.index_to_lps)
     blurred = ndimage.gaussian_filter1d(scan.voxels, np.sqrt((factor**2 - 1) / 12) + 1e-3, 0)
     return dataclasses.replace(
         subject, scan=Volume(resampled(scan.with_voxels(blurred), grid, "nearest"), grid)

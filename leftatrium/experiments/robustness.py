@@ -12,10 +12,10 @@ from leftatrium.errors import InputError
 from leftatrium.experiments.degradations import MILD, SEVERE
 from leftatrium.experiments.subjects import Subject
 from leftatrium.experiments.tables import Table
+from leftatrium.imaging.grid import unit
 from leftatrium.imaging.segmentation import POOR_BELOW, Segmentation
 from leftatrium.imaging.volume import Volume
 from leftatrium.measure.comparison import compare
-from leftatrium.phantoms.shapes import unit
 from leftatrium.segmenting import segment
 
 _FIDUCIAL_SHIFT_MM = 3.0

@@ -21,14 +21,23 @@ _NEIGHBOURS = np.array(list(itertools.product((-1, 0, 1), repeat=3)))
 
 def check_ct(scan: Volume) -> None:
     values = _survey(scan)
-    low, high = np.percentile(values, [0.5, 99.9])
-    # Any view of the heart holds fat (about -100 HU) or lung.
-    if low > -40 or high < 20:
+    if not _could_be_ct(values):
         raise InputError(
             f"This is not a CT in Hounsfield units: its values run from {values.min():.4g} to "
             f"{values.max():.4g}. It may be an MRI, or a CT that was rescaled. The appendage "
             "model needs contrast CT."
         )
+
+
+def _could_be_ct(values: np.ndarray) -> bool:
+    """Any view of the heart holds fat (about -100 HU) or lung."""
+    low, high = np.percentile(values, [0.5, 99.9])
+    return bool(low <= -40 and high >= 20)
+
+
+def structure_for(scan: Volume) -> str:
+    """The appendage for a CT, and else the atrium."""
+    return "laa" if _could_be_ct(_survey(scan)) else "la"
 
 
 def check_mri(scan: Volume) -> float:

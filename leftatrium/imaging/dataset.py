@@ -8,7 +8,7 @@ from pathlib import Path
 from leftatrium.errors import InputError
 from leftatrium.files import require_readable
 from leftatrium.imaging.labels import Label
-from leftatrium.imaging.mask_files import read_mask, read_segments
+from leftatrium.imaging.mask_files import chosen_mask, read_mask, read_segments
 from leftatrium.imaging.reading import split_name
 from leftatrium.imaging.volume import Volume
 
@@ -106,10 +106,9 @@ def read_labels(path: Path, structure: str, label: str | None) -> Volume:
     if structure == "la" or label is not None:
         return read_mask(path, label)
     labels, segments = read_segments(path)
-    values = {segment.value for segment in segments}
-    # Slicer numbers named segments as it likes, so their values mean nothing.
-    if any(segment.name for segment in segments) or len(values) < 2 or not values <= set(Label):
-        return read_mask(path)
-    for segment in segments:
-        labels.voxels[segment.voxels] = segment.value
+    roles = {segment.role for segment in segments}
+    if len(segments) < 2 or None in roles or Label.APPENDAGE not in roles:
+        return chosen_mask(path, labels, segments)
+    for segment in sorted(segments, key=lambda each: each.role == Label.APPENDAGE):
+        labels.voxels[segment.voxels] = segment.role
     return labels

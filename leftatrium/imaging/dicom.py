@@ -15,15 +15,23 @@ import SimpleITK as sitk
 from pydicom.misc import is_dicom
 
 from leftatrium.errors import InputError
+from leftatrium.files import files_in
 from leftatrium.imaging.choice import phase_index
 from leftatrium.imaging.grid import Grid
 from leftatrium.imaging.limits import check_grid
 from leftatrium.imaging.quiet import native_errors_hidden
+from leftatrium.imaging.source import Source, phase_name
 from leftatrium.imaging.volume import Volume
 
 # A shorter series is a scout or a bolus tracker.
 _FEWEST_SLICES = 10
 _SAME_POSITION_MM = 0.01
+_PATIENT_TAGS = {
+    "Patient": "PatientName",
+    "ID": "PatientID",
+    "Born": "PatientBirthDate",
+    "Scanned": "StudyDate",
+}
 _PHASE_TAGS = (
     "NominalPercentageOfCardiacPhase",
     "TemporalPositionIndex",
@@ -58,7 +66,7 @@ class _Frame:
 
 def read_dicom(
     path: Path, series: int | None, phase: int | None, note: Callable[[str], None]
-) -> Volume:
+) -> Source:
     """One series and phase from a folder and its sub-folders, or from a multi-frame file."""
     # pydicom's warnings quote the values of tags, which may name the patient.
     with warnings.catch_warnings():
@@ -67,13 +75,27 @@ def read_dicom(
         stack = _choose_phase(frames, phase, path)
         grid = _grid_of(stack, path)
         check_grid(grid, str(path))
-        return Volume(_decode(stack, grid), grid)
+        scan = Volume(_decode(stack, grid), grid)
+    number, modality, *_ = stack[0].series
+    description = f"{modality} series {number}, {phase_name(len(frames) // len(stack), phase)}"
+    return Source(
+        scan, description, *zip(*((each.path, each.index) for each in stack), strict=True)
+    )
+
+
+def patient_of(source: Source) -> dict[str, str]:
+    if not source.dicom_files:
+        raise InputError("Only a DICOM scan has patient details. Use --case to label the report.")
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        header = pydicom.dcmread(source.dicom_files[0], stop_before_pixels=True)
+        return {name: str(header.get(tag) or "") for name, tag in _PATIENT_TAGS.items()}
 
 
 def _find_series(path: Path, note: Callable[[str], None]) -> list[list[_Frame]]:
     groups: dict[tuple[Any, ...], dict[Any, _Frame]] = defaultdict(dict)
-    for file in sorted(path.rglob("*")) if path.is_dir() else [path]:
-        if not file.is_file() or not is_dicom(file):
+    for file in files_in(path):
+        if not is_dicom(file):
             continue
         try:
             header = pydicom.dcmread(file, stop_before_pixels=True)
@@ -180,8 +202,8 @@ def _grid_of(stack: list[_Frame], path: Path) -> Grid:
     if gaps.max() > 1.5 * usual:
         at = int(gaps.argmax())
         raise InputError(
-            f"{path} has a gap between the slices at {heights[at]:.1f} and {heights[at + 1]:.1f} mm, "
-            f"where slices are {usual:.2f} mm apart: about {gaps[at] / usual - 1:.0f} missing."
+            f"{path} has a gap between the slices at {heights[at]:.1f} and {heights[at + 1]:.1f} "
+            f"mm, where slices are {usual:.2f} mm apart: about {gaps[at] / usual - 1:.0f} missing."
         )
     # Under gantry tilt this step is not square to the slices, and the grid is sheared.
     step = (positions[-1] - positions[0]) / (len(stack) - 1)

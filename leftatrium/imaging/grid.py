@@ -116,11 +116,15 @@ class Grid:
         steps = np.asarray(factors)
         matrix = self.index_to_lps @ np.diag([*steps, 1.0])
         matrix[:3, 3] = self.to_lps((steps - 1) / 2)
-        return Grid(tuple((self.shape // steps).tolist()), matrix)
+        return Grid(tuple((self.shape // steps).astype(int).tolist()), matrix)
 
 
 def transform_points(matrix: np.ndarray, points: ArrayLike) -> np.ndarray:
     return np.asarray(points, dtype=float) @ matrix[:3, :3].T + matrix[:3, 3]
+
+
+def unit(vector: ArrayLike) -> np.ndarray:
+    return np.asarray(vector) / np.linalg.norm(vector, axis=-1, keepdims=True)
 
 
 def bounds_of(points: np.ndarray) -> np.ndarray:

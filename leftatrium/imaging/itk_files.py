@@ -14,6 +14,7 @@ from leftatrium.imaging.limits import check_grid
 from leftatrium.imaging.quiet import native_errors_hidden
 from leftatrium.imaging.volume import Volume
 
+_DESCRIPTION = "LeftAtriumStamp"
 _FORMATS = {
     ".nrrd": "NrrdImageIO",
     ".nhdr": "NrrdImageIO",
@@ -32,9 +33,7 @@ class Stack:
 
 @native_errors_hidden()
 def read_stack(path: Path) -> Stack:
-    reader = sitk.ImageFileReader()
-    reader.SetImageIO(_FORMATS[path.suffix.lower()])
-    reader.SetFileName(str(path))
+    reader = _reader(path)
     try:
         reader.ReadImageInformation()
         grid = _grid_of(reader, path)
@@ -52,6 +51,20 @@ def read_stack(path: Path) -> Stack:
     return Stack([Volume(part, grid) for part in voxels.reshape(-1, *grid.shape)], fields)
 
 
+@native_errors_hidden()
+def read_description(path: Path) -> str:
+    reader = _reader(path)
+    reader.ReadImageInformation()
+    return str(reader.GetMetaData(_DESCRIPTION)) if reader.HasMetaDataKey(_DESCRIPTION) else ""
+
+
+def _reader(path: Path) -> sitk.ImageFileReader:
+    reader = sitk.ImageFileReader()
+    reader.SetImageIO(_FORMATS[path.suffix.lower()])
+    reader.SetFileName(str(path))
+    return reader
+
+
 def _grid_of(reader: sitk.ImageFileReader, path: Path) -> Grid:
     dimension = reader.GetDimension()
     if dimension < 3:
@@ -62,12 +75,14 @@ def _grid_of(reader: sitk.ImageFileReader, path: Path) -> Grid:
     return Grid.from_ijk(reader.GetSize()[2::-1], ijk_to_lps)
 
 
-def write_itk(volume: Volume, path: Path) -> None:
+def write_itk(volume: Volume, path: Path, description: str) -> None:
     ijk_to_lps, spacing = volume.grid.ijk_to_lps, volume.grid.spacing_mm[::-1]
     image = sitk.GetImageFromArray(volume.voxels)
     image.SetSpacing(spacing.tolist())
     image.SetOrigin(ijk_to_lps[:3, 3].tolist())
     image.SetDirection((ijk_to_lps[:3, :3] / spacing).ravel().tolist())
+    if description:
+        image.SetMetaData(_DESCRIPTION, description)
     try:
         sitk.WriteImage(image, str(path), useCompression=True, compressionLevel=1)
         # ITK does not report a disk that fills while it writes.

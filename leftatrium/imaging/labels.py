@@ -9,3 +9,7 @@ class Label(IntEnum):
     ATRIUM = 2
     # The left superior pulmonary vein.
     VEIN = 3
+
+
+# By the segment's ID in Slicer.
+SEGMENT_ROLES = {"LAA": Label.APPENDAGE, "LA": Label.ATRIUM, "LSPV": Label.VEIN}

@@ -10,6 +10,7 @@ import numpy as np
 
 from leftatrium.errors import InputError
 from leftatrium.files import require_readable
+from leftatrium.imaging.labels import SEGMENT_ROLES, Label
 from leftatrium.imaging.masks import occupied_window
 from leftatrium.imaging.reading import read_scan, split_name
 from leftatrium.imaging.volume import Volume
@@ -22,6 +23,14 @@ class Segment:
     layer: Volume
     value: float
     name: str = ""
+    segment_id: str = ""
+
+    @property
+    def role(self) -> Label | None:
+        """Its part in an appendage's map. Slicer numbers segments as it likes, but keeps IDs."""
+        if self.segment_id:
+            return SEGMENT_ROLES.get(self.segment_id)
+        return next((label for label in Label if label == self.value), None)
 
     def __str__(self) -> str:
         return f"{self.value:g} ({self.name})" if self.name else f"{self.value:g}"
@@ -35,7 +44,16 @@ def read_mask(
     path: str | Path, label: int | str | None = None, *, option: str = "--label"
 ) -> Volume:
     """1 inside and 0 outside. In a file of several, `label` is a value or a segment's name."""
-    empty, segments = read_segments(Path(path))
+    return chosen_mask(Path(path), *read_segments(Path(path)), label, option)
+
+
+def chosen_mask(
+    path: Path,
+    empty: Volume,
+    segments: list[Segment],
+    label: int | str | None = None,
+    option: str = "--label",
+) -> Volume:
     chosen = segments
     if label is not None:
         wanted = str(label).casefold()
@@ -73,6 +91,7 @@ def _named_segments(layers: list[Volume], fields: dict[str, str]) -> list[Segmen
             layers[int(fields.get(f"{prefix}Layer", number))],
             int(fields.get(f"{prefix}LabelValue", 1)),
             fields.get(f"{prefix}Name", ""),
+            fields[f"{prefix}ID"],
         )
         for number, prefix in enumerate(itertools.takewhile(lambda p: f"{p}ID" in fields, prefixes))
     ]

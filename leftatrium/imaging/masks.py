@@ -28,9 +28,16 @@ def trim(mask: Volume) -> Volume | None:
     return None if window is None else mask.crop(window)
 
 
-def largest_component(mask: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
-    """The face-connected part with the most voxels, or with the largest sum of weights."""
-    parts, count = scipy.ndimage.label(mask)
+def padded(mask: Volume, voxels: int) -> Volume:
+    window = tuple(slice(-voxels, size + voxels) for size in mask.grid.shape)
+    return Volume(np.pad(mask.voxels, voxels), mask.grid.crop(window))
+
+
+def largest_component(
+    mask: np.ndarray, weights: np.ndarray | None = None, diagonal: bool = False
+) -> np.ndarray:
+    """The connected part with the most voxels, or with the largest sum of weights."""
+    parts, count = scipy.ndimage.label(mask, np.ones((3, 3, 3)) if diagonal else None)
     if count <= 1:
         return mask
     sizes = np.bincount(parts[mask], None if weights is None else weights[mask])
@@ -41,6 +48,19 @@ def fill_holes(mask: np.ndarray) -> np.ndarray:
     """The mask with every enclosed cavity filled."""
     outside, _ = scipy.ndimage.label(np.pad(~mask, 1, constant_values=True))
     return outside[1:-1, 1:-1, 1:-1] != outside[0, 0, 0]
+
+
+def is_cut_off(mask: Volume, scan: Volume | None = None) -> bool:
+    """Whether a mask reaches the scan's edge or, without the scan, that of its own grid."""
+    trimmed = trim(mask)
+    if trimmed is None:
+        return False
+    if scan is None:
+        # A mask that touches every face was cropped to itself, as Slicer saves it.
+        return bool(0 < touched_faces(mask.voxels).sum() < 6)
+    points = trimmed.grid.to_lps(np.argwhere(trimmed.voxels))
+    indices = scan.grid.to_index(points)
+    return bool((indices < 0.25).any() or (indices > np.array(scan.grid.shape) - 1.25).any())
 
 
 def touched_faces(mask: np.ndarray) -> np.ndarray:

@@ -15,13 +15,14 @@ from leftatrium.errors import InputError
 from leftatrium.imaging.choice import phase_index
 from leftatrium.imaging.grid import LPS_TO_RAS, Grid
 from leftatrium.imaging.limits import check_grid
+from leftatrium.imaging.source import Source, phase_name
 from leftatrium.imaging.volume import Volume
 
 _MM_PER_UNIT_CODE = {1: 1000.0, 3: 0.001}
 _SCANNER_COORDINATES = 1
 
 
-def read_nifti(path: Path, phase: int | None) -> Volume:
+def read_nifti(path: Path, phase: int | None) -> Source:
     try:
         return _read(path, phase)
     except InputError:
@@ -30,7 +31,7 @@ def read_nifti(path: Path, phase: int | None) -> Volume:
         raise InputError(f"{path} is damaged, cut short or not a NIfTI file.") from error
 
 
-def _read(path: Path, phase: int | None) -> Volume:
+def _read(path: Path, phase: int | None) -> Source:
     image = nibabel.load(path, mmap=False)
     if not isinstance(image, nibabel.Nifti1Image):
         raise ImageFileError
@@ -43,7 +44,8 @@ def _read(path: Path, phase: int | None) -> Volume:
     shape = (*image.shape, 1, 1)[:3]
     grid = Grid.from_ijk(shape[::-1], np.diag([unit] * 3 + [1]) @ LPS_TO_RAS @ image.affine)
     check_grid(grid, str(path))
-    index = phase_index(math.prod(image.shape[3:]), phase, str(path))
+    count = math.prod(image.shape[3:])
+    index = phase_index(count, phase, str(path))
     # One phase alone, and unscaled: nibabel would scale to float64.
     offset = stored.offset + index * math.prod(shape) * stored.dtype.itemsize
     with nibabel.openers.ImageOpener(path) as file:
@@ -58,14 +60,19 @@ def _read(path: Path, phase: int | None) -> Volume:
         voxels = voxels.astype(np.float32)
         voxels *= stored.slope
         voxels += stored.inter
-    return Volume(voxels, grid)
+    return Source(Volume(voxels, grid), f"one series, {phase_name(count, phase)}")
 
 
-def write_nifti(volume: Volume, path: Path) -> None:
+def read_description(path: Path) -> str:
+    return str(nibabel.load(path).header["descrip"].item().decode("latin-1"))
+
+
+def write_nifti(volume: Volume, path: Path, description: str) -> None:
     ijk_to_ras = LPS_TO_RAS @ volume.grid.ijk_to_lps
     image = nibabel.Nifti1Image(volume.voxels.T, ijk_to_ras, dtype=volume.voxels.dtype)
     image.set_sform(ijk_to_ras, _SCANNER_COORDINATES)
     # A qform cannot hold shear.
     image.set_qform(ijk_to_ras, 0 if volume.grid.is_sheared else _SCANNER_COORDINATES)
     image.header.set_xyzt_units("mm")
+    image.header["descrip"] = description
     nibabel.save(image, path)

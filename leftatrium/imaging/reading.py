@@ -9,10 +9,12 @@ from pathlib import Path
 from leftatrium.errors import InputError
 from leftatrium.files import require_readable
 from leftatrium.imaging.choice import phase_index
+from leftatrium.imaging.source import Source, phase_name
 from leftatrium.imaging.volume import Volume
 
 NIFTI_SUFFIXES = (".nii.gz", ".nii")
 VOLUME_SUFFIXES = (*NIFTI_SUFFIXES, ".seg.nrrd", ".nrrd", ".nhdr", ".mha", ".mhd")
+_LOG = logging.getLogger("leftatrium")
 _PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".gif", ".tif", ".tiff")
 
 
@@ -27,9 +29,19 @@ def read_scan(
     *,
     series: int | None = None,
     phase: int | None = None,
-    note: Callable[[str], None] = logging.getLogger("leftatrium").warning,
+    note: Callable[[str], None] = _LOG.warning,
 ) -> Volume:
     """A NIfTI, NRRD or MetaImage file, or DICOM. Series and phases count from 1."""
+    return read_source(path, series=series, phase=phase, note=note).scan
+
+
+def read_source(
+    path: str | Path,
+    *,
+    series: int | None = None,
+    phase: int | None = None,
+    note: Callable[[str], None] = _LOG.warning,
+) -> Source:
     # Each format's library is imported only when it is needed.
     path = Path(path)
     require_readable(path)
@@ -44,7 +56,8 @@ def read_scan(
         from leftatrium.imaging.itk_files import read_stack
 
         phases = read_stack(path).volumes
-        return phases[phase_index(len(phases), phase, str(path))]
+        scan = phases[phase_index(len(phases), phase, str(path))]
+        return Source(scan, f"one series, {phase_name(len(phases), phase)}")
     if path.is_file() and path.suffix.lower() in _PICTURE_SUFFIXES:
         raise InputError(f"{path} is a picture, not a 3D scan with a position in the patient.")
     from leftatrium.imaging.dicom import is_dicom, read_dicom

@@ -18,6 +18,14 @@ POOR_BELOW = 0.85
 Progress = Callable[[float, str], None]
 
 
+def poor_warnings(confidence: float) -> list[str]:
+    warning = (
+        f"This result is likely to be poor (confidence {confidence:.2f}). Check every slice, and "
+        "that the scan's header says correctly how the patient lies."
+    )
+    return [warning] if confidence < POOR_BELOW else []
+
+
 def no_progress(_done: float, _step: str) -> None:
     pass
 
@@ -70,11 +78,7 @@ class Segmentation:
     @property
     def warnings(self) -> list[str]:
         cut = "The structure is cut off by the scan's edge, so its volume is too small."
-        poor = (
-            f"This result is likely to be poor (confidence {self.confidence:.2f}). Check every "
-            "slice, and that the scan's header says correctly how the patient lies."
-        )
-        return [*[poor] * self.poor, *self.notes, *[cut] * self.cut_off]
+        return [*poor_warnings(self.confidence), *self.notes, *[cut] * self.cut_off]
 
     def _on_grid(self, values: np.ndarray) -> Volume:
         voxels = np.zeros(self.grid.shape, np.uint8)

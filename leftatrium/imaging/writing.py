@@ -1,4 +1,4 @@
-"""Writing volumes. A file holds voxels and geometry alone, so it cannot name a patient."""
+"""Writing volumes. Nothing of an input's header but its geometry is kept."""
 
 from __future__ import annotations
 
@@ -28,22 +28,23 @@ def write_volume(volume: Volume, path: str | Path) -> None:
     write_volumes({Path(path): volume})
 
 
-def write_volumes(volumes: dict[Path, Volume]) -> None:
+def write_volumes(volumes: dict[Path, Volume], stamp: str = "") -> None:
     """No file appears until all of them are written."""
     with contextlib.ExitStack() as drafts:
         for path, volume in volumes.items():
             suffix = writable_suffix(path)
-            _write(volume, drafts.enter_context(written_whole(path, f"volume{suffix}")), suffix)
+            draft = drafts.enter_context(written_whole(path, f"volume{suffix}"))
+            _write(volume, draft, suffix, stamp)
 
 
-def _write(volume: Volume, path: Path, suffix: str) -> None:
+def _write(volume: Volume, path: Path, suffix: str, stamp: str) -> None:
     if volume.voxels.dtype == bool:
         volume = volume.with_voxels(volume.voxels.view(np.uint8))
     if suffix in NIFTI_SUFFIXES:
         from leftatrium.imaging.nifti import write_nifti
 
-        write_nifti(volume, path)
+        write_nifti(volume, path, stamp)
     else:
         from leftatrium.imaging.itk_files import write_itk
 
-        write_itk(volume, path)
+        write_itk(volume, path, stamp)

@@ -10,7 +10,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from leftatrium.phantoms.shapes import clearance, tube, unit
+from leftatrium.imaging.grid import unit
+from leftatrium.phantoms.shapes import clearance, tube
 
 # Where the tip points (LPS), and how often: forward and down, up, medially, backward.
 _TIP_DIRECTIONS = np.array(

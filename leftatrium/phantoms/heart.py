@@ -7,8 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+from leftatrium.imaging.grid import unit
 from leftatrium.phantoms.appendage import Appendage, grow_appendage
-from leftatrium.phantoms.shapes import tube, unit
+from leftatrium.phantoms.shapes import tube
 
 # Each organ is a list of tubes, and each tube a list of knots (x, y, z, radius).
 # fmt: off

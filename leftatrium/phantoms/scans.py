@@ -8,12 +8,11 @@ import numpy as np
 from scipy import ndimage
 
 from leftatrium.imaging.fiducials import derive_fiducials
-from leftatrium.imaging.grid import Grid, bounds_of, widen
+from leftatrium.imaging.grid import Grid, bounds_of, unit, widen
 from leftatrium.imaging.labels import Label
 from leftatrium.imaging.noise import smooth_noise
 from leftatrium.imaging.volume import Volume
 from leftatrium.phantoms.heart import grow_heart
-from leftatrium.phantoms.shapes import unit
 from leftatrium.phantoms.tissues import Brightness, Drawing
 
 _HEART_BOUNDS_MM = np.array([[-95.0, -85.0, -70.0], [65.0, 75.0, 50.0]])

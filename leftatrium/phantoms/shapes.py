@@ -12,10 +12,6 @@ from leftatrium.imaging.grid import Grid
 _LATTICE_MM = 2.0
 
 
-def unit(vector: ArrayLike) -> np.ndarray:
-    return np.asarray(vector) / np.linalg.norm(vector, axis=-1, keepdims=True)
-
-
 def tube(knots: ArrayLike) -> np.ndarray:
     """Balls along a smooth curve through the knots, close enough to make a smooth wall."""
     rows = np.asarray(knots, dtype=float)

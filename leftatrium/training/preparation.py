@@ -4,14 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-import numpy as np
-
 from leftatrium.appendage.locator import LocatorSettings
 from leftatrium.errors import InputError
 from leftatrium.imaging.checks import AIR_HU, check_ct, check_mri, repaired
 from leftatrium.imaging.dataset import Pair, read_labels
 from leftatrium.imaging.grid import Grid, widen
-from leftatrium.imaging.masks import trim
+from leftatrium.imaging.masks import padded, trim
 from leftatrium.imaging.reading import read_scan
 from leftatrium.imaging.sampling import upload
 from leftatrium.imaging.tensors import to_array
@@ -42,9 +40,7 @@ def prepare_case(
     except InputError as error:
         raise InputError(f"{pair.image}: {error}") from error
     if structure == "la":
-        padded = tuple(slice(-_LABEL_BORDER, size + _LABEL_BORDER) for size in target.grid.shape)
-        voxels = np.pad(target.voxels, _LABEL_BORDER).view(np.uint8)
-        return Case(image, Volume(voxels, target.grid.crop(padded)))
+        return Case(image, padded(target, _LABEL_BORDER))
     wide = _coarse(read_scan(pair.wide, note=note) if pair.wide else image)
     reach = Grid.covering(widen(target.grid.bounds_lps_mm, _APPENDAGE_REACH_MM), 1.0)
     image, labels = (each.crop(each.grid.window_round(reach)) for each in (image, labels))

@@ -1,0 +1,52 @@
+"""What the command and a batch need for a report: masks, and an honest account of them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from leftatrium.errors import InputError
+from leftatrium.imaging.dataset import read_labels
+from leftatrium.imaging.masks import trim
+from leftatrium.imaging.segmentation import Segmentation, poor_warnings
+from leftatrium.imaging.stamp import mask_checksum, read_stamp, scan_checksum
+from leftatrium.imaging.volume import Volume
+from leftatrium.measure.structures import Masks
+
+PREDICTED, EDITED = "as predicted, not edited", "edited after its prediction"
+UNKNOWN = "edited or made elsewhere"
+
+
+@dataclass(frozen=True, eq=False)
+class Outlined:
+    masks: Masks
+    state: str
+    confidence: float | None = None
+    warnings: tuple[str, ...] = ()
+
+    @classmethod
+    def predicted(cls, result: Segmentation) -> Outlined:
+        # Cropped, so that the work that follows does not grow with the scan.
+        labels = Volume(result.labels, result.grid.crop(result.window))
+        return cls(Masks.from_labels(labels), PREDICTED, result.confidence, tuple(result.warnings))
+
+    @classmethod
+    def read(
+        cls, path: Path, structure: str, label: str | None = None, scan: Volume | None = None
+    ) -> Outlined:
+        """Refuses a mask that does not belong to the scan."""
+        masks, stamp = Masks.from_labels(read_labels(path, structure, label)), read_stamp(path)
+        if scan is not None:
+            if stamp and stamp.scan != scan_checksum(scan):
+                raise InputError(
+                    f"{path} is stale: it was computed from another scan, series or phase. "
+                    "Give that one, or segment this one again."
+                )
+            solid = trim(masks.main)
+            if solid and not scan.grid.contains(solid.grid.centre_lps_mm):
+                raise InputError(f"{path} lies outside the scan. They must share patient space.")
+        if stamp is None:
+            return cls(masks, UNKNOWN)
+        if stamp.mask != mask_checksum(masks.main):
+            return cls(masks, EDITED)
+        return cls(masks, PREDICTED, stamp.confidence, tuple(poor_warnings(stamp.confidence)))
