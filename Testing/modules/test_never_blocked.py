@@ -85,7 +85,8 @@ def test_a_dead_worker_is_explained(desktop, running, temporary_folder, how, cau
 def test_the_worker_cleans_up_after_a_killed_caller(desktop, temporary_folder):
     script = (
         "import os; from helpers import small_mri; from leftatrium.worker.client import Worker;"
-        "worker = Worker(); worker.submit(small_mri().image, structure='la', model=None, device='cpu');"
+        "job = dict(structure='la', model=None, device='cpu'); worker = Worker();"
+        "worker.submit('segment', small_mri().image, **job); worker.poll();"
         "print(os.listdir(os.environ['TMPDIR']), flush=True); os.kill(os.getpid(), 9)"
     )
     environment = os.environ | {

@@ -120,7 +120,12 @@ class Desktop:
 
     def settle(self):
         """Lets the panels' pending refreshes happen."""
-        self.wait_until(lambda: not any(panel._timer.active for panel in self.panels.values()))
+        timers = [
+            timer
+            for panel in self.panels.values()
+            for timer in (panel._timer, panel.measurements.timer, panel.cycle.timer)
+        ]
+        self.wait_until(lambda: not any(timer.active for timer in timers))
 
     def wait_until(self, condition, seconds=180):
         deadline = time.monotonic() + seconds

@@ -67,7 +67,7 @@ def measure(
         return
     for title, rows in shown.figure_tables(figures).items():
         click.echo("\n".join([title, *(f"  {name:<37}{value}" for name, value in rows), ""]))
-    notes = shown.APPENDAGE_NOTES if structure == "laa" else shown.ATRIUM_NOTES
+    notes = shown.notes_on(figures)
     click.echo(click.wrap_text(" ".join([f"These figures are {shown.NOT_REVIEWED}.", *notes])))
 
 

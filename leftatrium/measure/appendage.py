@@ -12,7 +12,7 @@ from scipy.spatial import KDTree
 
 from leftatrium.imaging.grid import unit
 from leftatrium.imaging.volume import Volume
-from leftatrium.measure.appendage_shape import AppendageShape, Interior
+from leftatrium.measure.appendage_shape import PLACED_BY_USER, AppendageShape, Interior
 from leftatrium.measure.curves import Curve
 from leftatrium.measure.devices import ZONE_NAMES, DeviceSize, read_devices
 from leftatrium.measure.landing_zones import LandingZone, automatic_planes
@@ -72,6 +72,11 @@ class AppendageFigures:
         if self.lobes[0].length_mm > 40:
             return "chicken wing" if self.bend_angle_deg < 100 else "windsock"
         return "cactus" if sum(lobe.length_mm > 10 for lobe in self.lobes) > 2 else "cauliflower"
+
+    @property
+    def sections(self) -> dict[str, Section]:
+        ostium = {"ostium": self.ostium} if self.ostium else {}
+        return ostium | {name: zone.section for name, zone in self.zones.items()}
 
     @property
     def warnings(self) -> list[str]:
@@ -148,7 +153,7 @@ def figures_of(
     start_mm = line.crossing_mm(ostium.plane) if "ostium" in adjusted else 0.0
     rest, vein = line.beyond(start_mm), shape.vein_opening
     figures.ostium = ostium
-    figures.ostium_source = "placed by the user" if "ostium" in adjusted else interior.source
+    figures.ostium_source = PLACED_BY_USER if "ostium" in adjusted else interior.source
     if doubt:
         figures.withheld |= dict.fromkeys(_WHOLE_LENGTH, doubt)
     else:

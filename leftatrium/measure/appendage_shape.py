@@ -22,6 +22,7 @@ from leftatrium.measure.sections import Section, section_of
 from leftatrium.measure.skeleton import Lobe, Skeleton
 
 _SMALLEST_ML, _LARGEST_SIDE_MM = 0.05, 150.0
+PLACED_BY_USER = "placed by the user"
 _NEIGHBOURHOOD_MM = 40.0
 _PROFILE_STEP_MM = 1.5
 
@@ -86,7 +87,7 @@ class AppendageShape:
             if atrium and opening:
                 notes.append("The atrium's mask does not touch the appendage's, and was not used.")
         if opening is None and ostium is not None:
-            opening, source = _opening_at(field, mesh, ostium), "placed by the user"
+            opening, source = _opening_at(field, mesh, ostium), PLACED_BY_USER
         return cls(
             volume_ml(whole),
             mesh,

@@ -43,7 +43,7 @@ class AtriumFigures:
     warnings: list[str] = field(default_factory=list)
 
     @property
-    def ostia(self) -> dict[str, Section]:
+    def sections(self) -> dict[str, Section]:
         branches = self.veins | ({"appendage": self.appendage} if self.appendage else {})
         return {name: branch.ostium for name, branch in branches.items()}
 

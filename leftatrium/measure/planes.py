@@ -9,6 +9,12 @@ from numpy.typing import ArrayLike
 
 from leftatrium.imaging.grid import Grid, unit
 
+PLANE_COLOURS = {
+    "ostium": (0.0, 0.66, 0.42),
+    "watchman": (0.12, 0.44, 0.88),
+    "amulet": (0.76, 0.15, 0.61),
+}
+
 
 @dataclass(frozen=True, eq=False)
 class Plane:

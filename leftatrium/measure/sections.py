@@ -5,7 +5,6 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any
 
-import contourpy
 import numpy as np
 
 from leftatrium.imaging.interpolation import resampled
@@ -59,6 +58,9 @@ class Section:
 
 def section_of(field: Volume, plane: Plane) -> Section | None:
     """The contour of an occupancy round the plane's centre, or else the one nearest to it."""
+    # Slicer lacks it until the first run, and the panels must open before that.
+    import contourpy
+
     for reach in _REACHES_MM:
         grid = plane.grid([0, -reach, -reach], [0, reach, reach], _SPACING_MM)
         # Closed by a frame of zeros, so that a contour that leaves the window can be told.

@@ -14,7 +14,7 @@ from torch.nn import functional
 class UNetSettings:
     """The defaults are the shipped fine network; `PAPER_UNET` is the one that Jia used."""
 
-    widths: tuple[int, ...] = (32, 64, 96, 128)
+    widths: tuple[int, ...] = (24, 48, 72, 96)
     # With a stride of 2, each position of the first level predicts its eight voxels.
     stem_stride: int = 2
     # Batch statistics are frozen in training, so the output ignores the field of view.

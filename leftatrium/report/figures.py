@@ -17,13 +17,13 @@ if TYPE_CHECKING:
 Rows = list[tuple[str, str]]
 WITHHELD = "withheld"
 NOT_REVIEWED = "automatic, not reviewed"
-APPENDAGE_NOTES = (
+_APPENDAGE_NOTES = (
     "In brackets: how far a diameter moves if its plane shifts 2 mm / tilts 10°.",
     "The planes come from the mask's shape, which shows neither the circumflex artery nor the "
     "ridge's tip.",
     LOOK_UP_NOTE,
 )
-ATRIUM_NOTES = (
+_ATRIUM_NOTES = (
     "The scan shows one phase, seldom the largest. Do not grade these volumes by echo limits.",
     "Diameters are the body's longest chords along the patient's axes.",
     "Veins that the mask joins or leaves out are not counted apart.",
@@ -78,6 +78,12 @@ def figure_tables(figures: AppendageFigures | AtriumFigures) -> dict[str, Rows]:
     if isinstance(figures, AppendageFigures):
         return _appendage_tables(figures)
     return _atrium_tables(figures)
+
+
+def notes_on(figures: AppendageFigures | AtriumFigures) -> tuple[str, ...]:
+    from leftatrium.measure.appendage import AppendageFigures
+
+    return _APPENDAGE_NOTES if isinstance(figures, AppendageFigures) else _ATRIUM_NOTES
 
 
 def _shown(value: float | None, unit: str, digits: int = 1) -> str:
@@ -164,6 +170,6 @@ def _atrium_tables(figures: AtriumFigures) -> dict[str, Rows]:
     count = WITHHELD if "vein_count" in figures.withheld else str(len(figures.veins))
     ostia = [
         (name.capitalize(), f"{each.max_diameter_mm:.0f} × {each.min_diameter_mm:.0f} mm")
-        for name, each in figures.ostia.items()
+        for name, each in figures.sections.items()
     ]
     return {"Atrium": body, "Ostia": [("Vein stumps in the mask", count), *ostia]}

@@ -20,11 +20,10 @@ from leftatrium.imaging.volume import Volume
 from leftatrium.measure.appendage import AppendageFigures
 from leftatrium.measure.atrium import AtriumFigures
 from leftatrium.report.figures import (
-    APPENDAGE_NOTES,
-    ATRIUM_NOTES,
     NOT_REVIEWED,
     WITHHELD,
     figure_tables,
+    notes_on,
     withheld_lines,
 )
 from leftatrium.report.pictures import pictures_of
@@ -82,7 +81,7 @@ def write_report(
         ],
         tables=figure_tables(figures),
         withheld=WITHHELD,
-        notes=APPENDAGE_NOTES if is_appendage else ATRIUM_NOTES,
+        notes=notes_on(figures),
         versions=versions + (f", weights {about.weights:08x}" if about.weights else ""),
     )
     with written_whole(Path(path)) as draft:

@@ -11,17 +11,16 @@ from leftatrium.imaging.volume import Volume
 from leftatrium.measure.appendage import AppendageFigures
 from leftatrium.measure.atrium import AtriumFigures
 from leftatrium.measure.devices import ZONE_NAMES
+from leftatrium.measure.planes import PLANE_COLOURS
 from leftatrium.measure.projections import (
     detector_direction,
     edge_on_views,
     suggested_view,
     view_name,
 )
-from leftatrium.measure.sections import Section
 from leftatrium.report.overlay import cut_through, draw_slices, grey_window
 from leftatrium.report.surfaces import draw_surface
 
-PLANE_COLOURS = {"ostium": "#00a86b", "watchman": "#1f6fe0", "amulet": "#c2259c"}
 _WIDTH_INCHES = 9.0
 _CUTS = [("Axial", 0.7), ("Axial", 0.4), ("Coronal", 0.5), ("Sagittal", 0.5)]
 _APPENDAGE_VIEWS_DEG = [(-25, 25), (-25, -25), (45, 0), (90, 0)]
@@ -64,15 +63,10 @@ def _row(count: int) -> tuple[Figure, list[Axes]]:
     return figure, list(figure.subplots(1, count, squeeze=False, gridspec_kw=margins)[0])
 
 
-def _planes(figures: AppendageFigures) -> dict[str, Section]:
-    ostium = {"ostium": figures.ostium} if figures.ostium else {}
-    return ostium | {name: zone.section for name, zone in figures.zones.items()}
-
-
 def _appendage_views(figures: AppendageFigures) -> Figure:
-    lines = [(each.contour_lps_mm, PLANE_COLOURS[name]) for name, each in _planes(figures).items()]
+    lines = [(each.contour_lps_mm, PLANE_COLOURS[name]) for name, each in figures.sections.items()]
     if figures.centreline:
-        lines.append((figures.centreline.points_lps_mm, "#222222"))
+        lines.append((figures.centreline.points_lps_mm, (0.13, 0.13, 0.13)))
     figure, panels = _row(len(_APPENDAGE_VIEWS_DEG))
     for axes, view in zip(panels, np.array(_APPENDAGE_VIEWS_DEG), strict=True):
         draw_surface(axes, figures.shape.mesh, "#f2bf4d", detector_direction(view), lines)
@@ -87,7 +81,7 @@ def _atrium_views(figures: AtriumFigures) -> Figure:
     colours = np.where(np.isfinite(gaps)[:, None], [0.85, 0.45, 0.36], [0.75, 0.77, 0.8])
     lines = [
         (each.contour_lps_mm, PLANE_COLOURS["ostium" if name == "appendage" else "watchman"])
-        for name, each in figures.ostia.items()
+        for name, each in figures.sections.items()
     ]
     figure, panels = _row(len(_ATRIUM_VIEWS))
     for axes, (name, direction) in zip(panels, _ATRIUM_VIEWS.items(), strict=True):
@@ -97,7 +91,7 @@ def _atrium_views(figures: AtriumFigures) -> Figure:
 
 
 def _sections(scan: Volume, figures: AppendageFigures) -> Figure:
-    sections = _planes(figures)
+    sections = figures.sections
     reach = 8 + max(section.max_diameter_mm for section in sections.values()) * 0.7
     images = [
         cut_through(scan, each.plane.grid([0, -reach, -reach], [0, reach, reach], reach / 100))

@@ -20,7 +20,7 @@ def draw_surface(
     mesh: Mesh,
     colours: str | np.ndarray,
     towards_viewer_lps: np.ndarray,
-    lines: Sequence[tuple[np.ndarray, str]] = (),
+    lines: Sequence[tuple[np.ndarray, tuple[float, float, float]]] = (),
 ) -> None:
     """With the patient's head at the top. `colours` is one name, or RGB for each triangle."""
     depth = unit(towards_viewer_lps)

@@ -20,6 +20,7 @@ STATES = UNREVIEWED, CORRECTED, ACCEPTED, REJECTED = (
     "rejected",
 )
 _RECORD_NAME = "record.json"
+_FILES = ("segmentation", "prediction", "uncertainty")
 
 
 def source_key(scan: Path) -> str:
@@ -32,7 +33,7 @@ class Record:
     source: str
     state: str = UNREVIEWED
     fiducials_lps_mm: list[list[float]] = field(default_factory=list)
-    # For each result, the one on show last: its two files, and what it was computed from.
+    # For each result, the one on show last: its files, and what it was computed from.
     results: list[dict[str, Any]] = field(default_factory=list)
     # Tells whether the training case is up to date.
     exported: str = ""
@@ -61,9 +62,7 @@ class Records:
         """The record is replaced last and in one step, so a crash leaves the old or the new."""
         with written_whole(self.folder(case) / _RECORD_NAME) as draft:
             draft.write_text(json.dumps(dataclasses.asdict(record), indent=1))
-        used = {
-            result[part] for result in record.results for part in ("segmentation", "prediction")
-        }
+        used = {result[part] for result in record.results for part in _FILES}
         for path in self.folder(case).glob("*.nrrd"):
             if path.name not in used:
                 path.unlink()

@@ -16,7 +16,13 @@ from pathlib import Path
 from leftatrium.errors import InputError
 from leftatrium.worker.client import NO_CONSOLE_WINDOW
 
-OLDEST_VERSIONS = {"torch": (2, 2), "safetensors": (0, 4), "nibabel": (5, 1)}
+OLDEST_VERSIONS = {
+    "torch": (2, 2),
+    "safetensors": (0, 4),
+    "nibabel": (5, 1),
+    "matplotlib": (3, 7),
+    "Jinja2": (3, 0),
+}
 _BUNDLED = (
     "numpy",
     "scipy",
@@ -28,12 +34,14 @@ _BUNDLED = (
     "requests",
     "pip",
 )
+# Looking for a package takes too long to repeat while a plane is dragged.
+_present: set[tuple[str, tuple[int, int]]] = set()
 _OFFLINE_HINT = "The extension's guide shows how to install from a folder of wheels."
 _CAUSES = {
     "CERTIFICATE_VERIFY_FAILED|SSLError": "a firewall or proxy intercepts secure connections",
     "ProxyError": "the proxy refused the connection",
     "No space left|Errno 28": "the disk is full",
-    "Permission denied|Access is denied|Read-only file system": "Slicer's folder cannot be written to",
+    "Permission denied|Access is denied|Read-only": "Slicer's folder cannot be written to",
     "ResolutionImpossible": "it would change a package that Slicer bundles",
     "ConnectionError|timed out|No matching distribution": "the package index cannot be reached",
 }
@@ -45,7 +53,10 @@ def missing_packages() -> list[str]:
     def number(name: str) -> tuple[int, ...]:
         return tuple(map(int, re.findall(r"\d+", _installed_version(name))[:2]))
 
-    return [name for name, oldest in OLDEST_VERSIONS.items() if number(name) < oldest]
+    _present.update(
+        each for each in OLDEST_VERSIONS.items() - _present if number(each[0]) >= each[1]
+    )
+    return [name for name, oldest in OLDEST_VERSIONS.items() if (name, oldest) not in _present]
 
 
 def require_dependencies() -> None:
@@ -125,9 +136,8 @@ def _install_torch() -> None:
         PyTorchUtils.PyTorchUtilsLogic().installTorch(
             askConfirmation=False, torchVersionRequirement=_requirement("torch")
         )
-    except (
-        Exception
-    ) as error:  # On macOS it ends by trying to replace numpy, which the pins refuse.
+    # On macOS it ends by trying to replace numpy, which the pins refuse.
+    except Exception as error:
         failure = f"{error}. The Python console has pip's output"
     importlib.invalidate_caches()
     if "torch" in missing_packages():

@@ -85,14 +85,6 @@ def frame_to_world(node: Node) -> np.ndarray:
     return np.asarray(to_world)
 
 
-def frame_of(volume: Node) -> str:
-    """Which frame a sequence's proxy volume shows, or '' for a plain volume."""
-    browser = slicer.modules.sequences.logic().GetFirstBrowserNodeForProxyNode(volume)
-    if browser is None or browser.GetSelectedItemNumber() < 0:
-        return ""
-    return str(browser.GetMasterSequenceNode().GetNthIndexValue(browser.GetSelectedItemNumber()))
-
-
 def _from_image(image: Node, ijk_to_ras: Node) -> Volume:
     voxels = vtk_to_numpy(image.GetPointData().GetScalars()).reshape(image.GetDimensions()[::-1])
     ijk_to_lps = LPS_TO_RAS @ slicer.util.arrayFromVTKMatrix(ijk_to_ras)

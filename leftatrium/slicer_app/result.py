@@ -17,16 +17,22 @@ from leftatrium.imaging.masks import trim
 from leftatrium.imaging.volume import Volume
 from leftatrium.slicer_app.geometry import (
     add_volume,
+    frame_to_world,
     oriented_image,
     segment_mask,
     set_volume,
     volume_of,
 )
 from leftatrium.slicer_app.nodes import Node, add_node, claim, claimed, owner, remove_node
+from leftatrium.slicer_app.sequences import scan_at
 from leftatrium.slicer_app.structures import Structure
 
 _PREDICTION_REFERENCE, _RECORD = "LeftAtrium.Prediction", "LeftAtrium.Record"
-_PREDICTION_KIND = "prediction"
+_UNCERTAINTY_REFERENCE = "LeftAtrium.Uncertainty"
+_FAINTEST_DOUBT_PERCENT = 15
+
+
+_signatures: dict[tuple[object, ...], str] = {}
 
 
 @dataclass(frozen=True)
@@ -56,6 +62,19 @@ class Result:
         return self.node.GetNodeReference(_PREDICTION_REFERENCE)
 
     @property
+    def uncertainty_node(self) -> Node | None:
+        return self.node.GetNodeReference(_UNCERTAINTY_REFERENCE)
+
+    @property
+    def frame(self) -> str:
+        return str(self.record.get("frame", ""))
+
+    @property
+    def scan(self) -> Node:
+        """The volume, or the frame of its sequence that this is a result of."""
+        return scan_at(self.volume, self.frame)
+
+    @property
     def record(self) -> dict[str, Any]:
         """The inputs, frame, device and warnings of the run, and the annotator's verdict."""
         return dict(json.loads(self.node.GetAttribute(_RECORD) or "{}"))
@@ -70,6 +89,12 @@ class Result:
     def mask(self, segment_id: str | None = None) -> Volume:
         return segment_mask(self.node, segment_id or self.structure.main.segment_id)
 
+    def mask_on_scan(self, segment_id: str | None = None) -> Volume:
+        """In the volume's own frame, which differs from the result's after hardening."""
+        mask = self.mask(segment_id)
+        to_volume = np.linalg.solve(frame_to_world(self.volume), frame_to_world(self.node))
+        return Volume(mask.voxels, mask.grid.moved(to_volume))
+
     def predicted_mask(self, segment_id: str) -> Volume | None:
         """None for a segment of the user's own, or if the prediction was deleted."""
         labels = {part.segment_id: part.label for part in self.structure.parts}
@@ -78,11 +103,21 @@ class Result:
         prediction = volume_of(self.prediction_node)
         return prediction.with_voxels(prediction.voxels == labels[segment_id])
 
+    def version(self) -> tuple[object, ...]:
+        """Changes with any edit, and costs nothing. It holds only within this process."""
+        names, layer_of = self.segment_names, self.node.GetBinaryLabelmapInternalRepresentation
+        self.node.CreateBinaryLabelmapRepresentation()
+        times = [layer and layer.GetMTime() for layer in map(layer_of, names)]
+        return self.node.GetID(), *names.items(), *times
+
     def signature(self) -> str:
         """Changes with any edit, and with nothing else."""
-        names = self.segment_names
-        contents = [(key, name, mask_signature(self.mask(key))) for key, name in names.items()]
-        return f"{zlib.crc32(json.dumps(sorted(contents)).encode()):08x}"
+        version = self.version()
+        if version not in _signatures:
+            names = self.segment_names
+            contents = [(key, name, mask_signature(self.mask(key))) for key, name in names.items()]
+            _signatures[version] = f"{zlib.crc32(json.dumps(sorted(contents)).encode()):08x}"
+        return _signatures[version]
 
     @property
     def edited(self) -> bool:
@@ -114,15 +149,29 @@ class Result:
         self.show_surfaces()
 
     def set_prediction(self, labels: Volume) -> None:
-        prediction = self.prediction_node
-        if prediction is None:
-            name = f"{self.node.GetName()} prediction"
-            prediction = add_volume(labels, name, "vtkMRMLLabelMapVolumeNode")
-            claim(prediction, _PREDICTION_KIND, self.volume)
-            self.node.SetNodeReferenceID(_PREDICTION_REFERENCE, prediction.GetID())
+        self._attach(labels, "prediction", _PREDICTION_REFERENCE, "vtkMRMLLabelMapVolumeNode")
+
+    def set_uncertainty(self, percent: Volume) -> None:
+        node = self._attach(
+            percent, "uncertainty", _UNCERTAINTY_REFERENCE, "vtkMRMLScalarVolumeNode"
+        )
+        display = node.GetDisplayNode()
+        display.SetAndObserveColorNodeID("vtkMRMLColorTableNodeIron")
+        display.SetAutoWindowLevel(False)
+        display.SetWindowLevelMinMax(0, 100)
+        display.SetThreshold(_FAINTEST_DOUBT_PERCENT, 100)
+        display.SetApplyThreshold(True)
+
+    def _attach(self, values: Volume, kind: str, reference: str, class_name: str) -> Node:
+        node = self.node.GetNodeReference(reference)
+        if node is None:
+            node = add_volume(values, f"{self.node.GetName()} {kind}", class_name)
+            claim(node, kind, self.volume)
+            self.node.SetNodeReferenceID(reference, node.GetID())
         else:
-            set_volume(prediction, labels)
-        prediction.SetAndObserveTransformNodeID(self.node.GetTransformNodeID())
+            set_volume(node, values)
+        node.SetAndObserveTransformNodeID(self.node.GetTransformNodeID())
+        return node
 
     def show_surfaces(self) -> None:
         self.node.CreateClosedSurfaceRepresentation()
@@ -131,7 +180,19 @@ class Result:
 
     def remove(self) -> None:
         remove_node(self.prediction_node)
+        remove_node(self.uncertainty_node)
         remove_node(self.node)
+
+
+def overlay_uncertainty(structure: Structure, node: Node | None) -> None:
+    """As the slices' foreground. Without a node, any such overlay of the structure goes."""
+    maps = [each.uncertainty_node for each in Result.all_of(structure)]
+    for view in slicer.util.getNodesByClass("vtkMRMLSliceCompositeNode"):
+        if node is not None and view.GetForegroundVolumeID() != node.GetID():
+            view.SetForegroundVolumeID(node.GetID())
+            view.SetForegroundOpacity(0.6)
+        elif node is None and view.GetForegroundVolumeID() in [m.GetID() for m in maps if m]:
+            view.SetForegroundVolumeID(None)
 
 
 def segment_names(segmentation: Node) -> dict[str, str]:

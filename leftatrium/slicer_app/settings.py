@@ -21,6 +21,8 @@ class Settings:
     use_crf: bool = True
     # Only where the user departs from the model's own.
     crf: dict[str, Any] = field(default_factory=dict)
+    # Empty for the shipped table of sizes.
+    devices: str = ""
     data_set: str = ""
     scan_folder: str = ""
 

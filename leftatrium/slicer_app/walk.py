@@ -184,12 +184,18 @@ class Walk:
                 storage.SetCropToMinimumExtent(True)
                 if not storage.WriteData(result.node) or not draft.exists():
                     raise OSError("the disk is full or cannot be written to")
-        if not (folder / prediction).exists() and result.prediction_node is not None:
-            write_volume(volume_of(result.prediction_node), folder / prediction)
+        uncertainty = f"{record['untouched']}-uncertainty.nrrd"
+        for name, node in [
+            (prediction, result.prediction_node),
+            (uncertainty, result.uncertainty_node),
+        ]:
+            if not (folder / name).exists() and node is not None:
+                write_volume(volume_of(node), folder / name)
         state = ACCEPTED if result.accepted else CORRECTED if result.edited else UNREVIEWED
         return {
             "segmentation": segmentation,
             "prediction": prediction,
+            "uncertainty": uncertainty,
             "state": state,
             "record": record,
         }
@@ -225,6 +231,8 @@ class Walk:
         result.note(**stored["record"])
         if (prediction := folder / Path(stored["prediction"]).name).exists():
             result.set_prediction(read_scan(prediction))
+        if (uncertainty := folder / Path(stored["uncertainty"]).name).exists():
+            result.set_uncertainty(read_scan(uncertainty))
         result.show_surfaces()
         return result
 

@@ -13,8 +13,10 @@ import traceback
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from leftatrium.errors import explain
-from leftatrium.worker.protocol import LABELS_NAME, REPLY_MARK, SCAN_NAME
+from leftatrium.worker.protocol import ARRAYS_NAME, REPLY_MARK
 
 
 def main(folder: Path) -> None:
@@ -25,17 +27,14 @@ def main(folder: Path) -> None:
     threading.Thread(target=_listen, args=(requests, jobs, folder), daemon=True).start()
     # The wait for torch passes while the user picks a volume. A job reports any failure.
     with contextlib.suppress(Exception):
-        import leftatrium.appendage.pipeline
-        import leftatrium.atrium.pipeline  # noqa: F401
+        import leftatrium.worker.tasks  # noqa: F401
     while True:
         job = jobs.get()
         try:
             _reply(result=_run(job, folder))
         except Exception as error:
             message = explain(error)
-            _reply(
-                error=message or f"The segmentation failed: {error!r}", trace=traceback.format_exc()
-            )
+            _reply(error=message or f"The run failed: {error!r}", trace=traceback.format_exc())
 
 
 def _listen(requests: int, jobs: queue.Queue[dict[str, Any]], folder: Path) -> None:
@@ -55,30 +54,12 @@ def _reply(**message: Any) -> None:
 
 
 def _run(job: dict[str, Any], folder: Path) -> dict[str, Any]:
-    import numpy as np
+    from leftatrium.worker.tasks import TASKS
 
-    from leftatrium.appendage.crf_settings import CRFSettings
-    from leftatrium.appendage.pipeline import segment_appendage
-    from leftatrium.atrium.pipeline import segment_atrium
-    from leftatrium.imaging.grid import Grid
-    from leftatrium.imaging.volume import Volume
-
-    voxels = np.load(folder / SCAN_NAME)
-    (folder / SCAN_NAME).unlink()
-    scan = Volume(voxels, Grid(voxels.shape, np.array(job["index_to_lps"])))
-    options = {
-        "model": job["model"],
-        "device": job["device"],
-        "progress": lambda done, step: _reply(progress=[done, step]),
-    }
-    if job["structure"] == "la":
-        result = segment_atrium(scan, **options)
-    else:
-        crf = CRFSettings(**job["crf"]) if job["crf"] else False
-        result = segment_appendage(scan, job["fiducials_lps_mm"], crf=crf, **options)
-    np.save(folder / LABELS_NAME, result.labels)
-    window = [[part.start, part.stop] for part in result.window]
-    return {"window": window, "device": result.device, "notes": result.notes}
+    outcome = TASKS[job["task"]](job, folder, lambda done, step: _reply(progress=[done, step]))
+    arrays = {key: value for key, value in outcome.items() if isinstance(value, np.ndarray)}
+    np.savez(folder / ARRAYS_NAME, **arrays)  # type: ignore[arg-type]
+    return {key: value for key, value in outcome.items() if key not in arrays}
 
 
 if __name__ == "__main__":

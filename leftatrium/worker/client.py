@@ -9,19 +9,18 @@ import os
 import subprocess
 import sys
 import tempfile
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from leftatrium.errors import InputError
-from leftatrium.imaging.grid import Grid
-from leftatrium.imaging.segmentation import Segmentation
 from leftatrium.imaging.volume import Volume
-from leftatrium.worker.protocol import LABELS_NAME, REPLY_MARK, SCAN_NAME
+from leftatrium.worker.protocol import ARRAYS_NAME, REPLY_MARK, SCAN_NAME, Outcome
 
 NO_CONSOLE_WINDOW = getattr(subprocess, "CREATE_NO_WINDOW", 0)
-_PATIENCE_S = 0.7
+_PATIENCE_S, _POLL_S = 0.7, 0.02
 _KEPT_OUTPUT_BYTES = 2000
 # As Python, a launcher and Windows report them.
 _KILLED = (-9, 137, 247, 0xC0000017)
@@ -39,12 +38,11 @@ class Worker:
         self.progress = (0.0, "")
         self._process: subprocess.Popen[bytes] | None = None
         self._folder: tempfile.TemporaryDirectory[str] | None = None
-        self._job_grid: Grid | None = None
         self._unread = self._chatter = b""
-
-    @property
-    def busy(self) -> bool:
-        return self._job_grid is not None
+        self.busy = False
+        self._thread = ThreadPoolExecutor(1)
+        self._sending: Future[None] = Future()
+        self._sending.set_result(None)
 
     def warm_up(self) -> None:
         if self._process is not None and (self.busy or self._process.poll() is None):
@@ -64,43 +62,47 @@ class Worker:
         assert self._process.stdout
         os.set_blocking(self._process.stdout.fileno(), False)
 
-    def submit(self, scan: Volume, **job: Any) -> None:
+    def submit(self, task: str, scan: Volume | None = None, **job: Any) -> None:
         """Start a job in place of any that is running."""
         if self.busy:
             self.stop()
         self.warm_up()
+        self.busy, self.progress = True, (0.0, "Starting")
+        # In a thread, since writing a large scan would stall the interface.
+        self._sending = self._thread.submit(self._send, job | {"task": task}, scan)
+
+    def _send(self, job: dict[str, Any], scan: Volume | None) -> None:
         assert self._process is not None
         assert self._process.stdin
-        try:
-            self._path(SCAN_NAME).parent.mkdir(mode=0o700, exist_ok=True)
+        self._path(SCAN_NAME).parent.mkdir(mode=0o700, exist_ok=True)
+        if scan is not None:
             np.save(self._path(SCAN_NAME), np.ascontiguousarray(scan.voxels))
-        except OSError as error:
-            self.stop()
-            raise WorkerError("The disk that holds temporary files is full or locked.") from error
-        self._job_grid, self.progress = scan.grid, (0.0, "Starting")
-        line = json.dumps(job | {"index_to_lps": scan.grid.index_to_lps.tolist()})
+            job["index_to_lps"] = scan.grid.index_to_lps.tolist()
         # If it has just died, `poll` will say why.
         with contextlib.suppress(OSError):
-            self._process.stdin.write(line.encode() + b"\n")
+            self._process.stdin.write(json.dumps(job).encode() + b"\n")
 
-    def poll(self) -> Segmentation | None:
-        """The result if the job has just finished. Never waits."""
-        grid = self._job_grid
-        if grid is None or self._process is None:
+    def poll(self) -> Outcome | None:
+        """What the job gave, if it has just finished."""
+        if not self.busy or self._process is None or not wait([self._sending], _POLL_S).done:
             return None
+        if error := self._sending.exception():
+            self.stop()
+            message = "The scan could not be handed over: memory or the temporary folder is full."
+            raise WorkerError(message) from error
         status = self._process.poll()
         for reply in self._replies():
             if "progress" in reply:
                 self.progress = tuple(reply["progress"])
                 continue
-            self._job_grid = None
+            self.busy = False
             if "error" in reply:
                 logging.getLogger("leftatrium").debug(reply["trace"])
                 raise WorkerError(reply["error"])
-            labels, result = np.load(self._path(LABELS_NAME)), reply["result"]
-            self._path(LABELS_NAME).unlink()
-            window = tuple(slice(*ends) for ends in result["window"])
-            return Segmentation(grid, window, labels, result["device"], tuple(result["notes"]))
+            with np.load(self._path(ARRAYS_NAME)) as arrays:
+                outcome: Outcome = reply["result"] | dict(arrays)
+            self._path(ARRAYS_NAME).unlink()
+            return outcome
         if status is not None:
             message = _cause_of_death(status, self._chatter + self._unread)
             self.stop()
@@ -109,7 +111,8 @@ class Worker:
 
     def stop(self) -> None:
         """End the process and any job, and remove its files."""
-        process, self._process, self._job_grid = self._process, None, None
+        wait([self._sending])
+        process, self._process, self.busy = self._process, None, False
         self._unread = self._chatter = b""
         if process is not None:
             # Not `kill`: Slicer's Python is a launcher, and its child would live on.

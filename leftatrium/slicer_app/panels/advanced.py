@@ -39,7 +39,7 @@ class AdvancedSection:
         self.device.connect(
             "currentIndexChanged(int)", lambda index: self._set(device=self.device.itemData(index))
         )
-        self.model = widgets.folder_edit(
+        self.model = widgets.path_edit(
             "A folder made by leftatrium train. Leave it empty for the shipped model."
         )
         self.model.connect("currentPathChanged(QString)", lambda path: self._set(model=path))
@@ -50,10 +50,14 @@ class AdvancedSection:
         self.numbers: dict[str, widgets.Widget] = {}
         if isinstance(logic, AppendageLogic):
             self._add_crf(form)
+            tip = "Your own table of occluder sizes. Leave it empty for the shipped one."
+            self.sizes = widgets.path_edit(tip, file=True)
+            self.sizes.connect("currentPathChanged(QString)", lambda path: self._set(devices=path))
+            form.addRow("Occluder table:", self.sizes)
         self.reset = widgets.button(
             "Restore defaults",
             "Go back to the shipped model and its settings.",
-            lambda: self._set(device="auto", model="", use_crf=True, crf={}),
+            lambda: self._set(device="auto", model="", use_crf=True, crf={}, devices=""),
         )
         form.addRow(self.reset)
 
@@ -89,6 +93,7 @@ class AdvancedSection:
     def _show_crf(self) -> None:
         settings = self._logic.settings
         crf = settings.crf_settings()
+        widgets.set_path(self.sizes, settings.devices)
         with widgets.silenced(self.use_crf, self.beta, *self.numbers.values()):
             self.use_crf.checked = self.beta.enabled = settings.use_crf
             self.beta.checked = crf.beta

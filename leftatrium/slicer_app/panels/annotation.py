@@ -5,14 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable
 from pathlib import Path
 
-import qt
 import slicer
 
 from leftatrium.errors import InputError, explain
 from leftatrium.review.records import ACCEPTED, REJECTED, UNREVIEWED, tally
-from leftatrium.slicer_app import fiducials
-from leftatrium.slicer_app.logic import AppendageLogic, SegmentationLogic
+from leftatrium.slicer_app.logic import SegmentationLogic
 from leftatrium.slicer_app.panels import widgets
+from leftatrium.slicer_app.panels.fine_tuning import FineTuningRow
 from leftatrium.slicer_app.panels.run import RunSection, ensure_installed
 from leftatrium.slicer_app.walk import Walk
 
@@ -31,7 +30,7 @@ class AnnotationSection:
         self.walk: Walk | None = None
         self._moving = False
         self.box, form = widgets.section(layout, "Training cases and review", collapsed=True)
-        self.data_set = widgets.folder_edit(
+        self.data_set = widgets.path_edit(
             "Where training cases are written, without patient details."
         )
         self.data_set.connect(
@@ -40,7 +39,7 @@ class AnnotationSection:
         tip = "Write the scan and the mask as it is now. Saving again replaces that case."
         self.save = widgets.button("Save as training case", tip, self._save_case)
         self.saved = widgets.label()
-        self.scan_folder = widgets.folder_edit(
+        self.scan_folder = widgets.path_edit(
             "A folder of scan files or DICOM folders to go through."
         )
         self.scan_folder.connect(
@@ -70,10 +69,8 @@ class AnnotationSection:
         form.addRow(self.place)
         form.addRow(self.problem)
         form.addRow(widgets.row(self.previous, self.accept, self.reject, self.next))
-        self._timer = qt.QTimer()
-        self._timer.setSingleShot(True)
-        self._timer.interval = _AUTOSAVE_MS
-        self._timer.connect("timeout()", self.save_drafts)
+        self.fine_tuning = FineTuningRow(form, logic, changed)
+        self._timer = widgets.timer(_AUTOSAVE_MS, self.save_drafts, once=True)
 
     def refresh(self) -> None:
         settings = self._logic.settings
@@ -81,6 +78,7 @@ class AnnotationSection:
         widgets.set_path(self.scan_folder, settings.scan_folder)
         self.save.enabled = self._logic.result is not None
         self._show_walk()
+        self.fine_tuning.refresh()
         if self.walk is not None and not self._timer.active:
             self._timer.start()
 
@@ -122,7 +120,8 @@ class AnnotationSection:
         text = ""
         if walk is not None:
             name = walk.scans[walk.position][0]
-            text = f"Scan {walk.position + 1} of {len(walk.scans)}, {name}: {state}.\nIn all: {tally(walk.states)}."
+            text = f"Scan {walk.position + 1} of {len(walk.scans)}, {name}: {state}."
+            text += f"\nIn all: {tally(walk.states)}."
         widgets.say(self.place, text)
 
     def _data_set(self) -> Path:
@@ -157,9 +156,7 @@ class AnnotationSection:
         finally:
             self._moving = False
             self._changed()
-        logic = self._logic
-        lacks_points = isinstance(logic, AppendageLogic) and fiducials.next_name(logic.fiducials)
-        if logic.result is None and not lacks_points:
+        if self._logic.result is None:
             self._run.start()
 
     def _judge(self, verdict: str) -> None:

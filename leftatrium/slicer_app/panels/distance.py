@@ -13,7 +13,7 @@ from leftatrium.slicer_app.geometry import frame_to_world, segment_mask
 from leftatrium.slicer_app.logic import SegmentationLogic
 from leftatrium.slicer_app.nodes import Node, in_scene
 from leftatrium.slicer_app.panels import widgets
-from leftatrium.slicer_app.panels.histogram import draw_histogram
+from leftatrium.slicer_app.panels.charts import draw_histogram
 from leftatrium.slicer_app.result import Result, mask_signature, segment_names
 
 # Kept on the result, so that another scan is never compared with this one's reference.

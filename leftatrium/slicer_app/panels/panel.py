@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any, ClassVar, Protocol
 
-import qt
 import slicer
 import vtk
 from slicer.ScriptedLoadableModule import ScriptedLoadableModuleWidget
@@ -51,28 +50,31 @@ class Panel(ScriptedLoadableModuleWidget, VTKObservationMixin):
         from leftatrium.slicer_app.panels import widgets
         from leftatrium.slicer_app.panels.advanced import AdvancedSection
         from leftatrium.slicer_app.panels.annotation import AnnotationSection
+        from leftatrium.slicer_app.panels.cycle import CycleSection
         from leftatrium.slicer_app.panels.distance import DistanceSection
+        from leftatrium.slicer_app.panels.measurements import MeasurementSection
         from leftatrium.slicer_app.panels.points import PointsSection
+        from leftatrium.slicer_app.panels.reporting import ReportSection
         from leftatrium.slicer_app.panels.result import ResultSection
         from leftatrium.slicer_app.panels.run import RunSection
         from leftatrium.slicer_app.panels.scan import ScanSection
 
         ScriptedLoadableModuleWidget.setup(self)
         self.logic = logic = type(self).logic_type()
-        self._timer = qt.QTimer()
-        self._timer.setSingleShot(True)
-        self._timer.interval = _SETTLE_MS
-        self._timer.connect("timeout()", self.refresh)
+        self._timer = widgets.timer(_SETTLE_MS, self.refresh, once=True)
 
         layout = self.layout
         self.scan = ScanSection(layout, logic, self.refresh)
         self.points = (
-            PointsSection(layout, logic, self.refresh)
+            PointsSection(layout, logic, self.refresh, lambda job: self.run.begin(job))
             if isinstance(logic, AppendageLogic)
             else None
         )
         self.run = RunSection(layout, logic, self.refresh)
         self.result = ResultSection(layout, logic, self.refresh)
+        self.cycle = CycleSection(layout, logic, self.refresh, self.run)
+        self.measurements = MeasurementSection(layout, logic, self.refresh)
+        self.report = ReportSection(layout, logic)
         self.distance = DistanceSection(layout, logic, self.refresh)
         self.annotation = AnnotationSection(layout, logic, self.refresh, self.run)
         self.advanced = AdvancedSection(layout, logic, self.refresh)
@@ -101,6 +103,10 @@ class Panel(ScriptedLoadableModuleWidget, VTKObservationMixin):
         self._timer.stop()
         self.annotation.finish(even_if_unsaved=True)
         self.run.cancel()
+        self.annotation.fine_tuning.cancel()
+        self.cycle.timer.stop()
+        self.measurements.stop()
+        self.report.stop()
         self.logic.close()
         self.distance.view.clear()
         self.result.view.clear()
@@ -114,10 +120,13 @@ class Panel(ScriptedLoadableModuleWidget, VTKObservationMixin):
         try:
             self.logic.follow_transform()
             parts = (
+                self.cycle,
                 self.scan,
                 self.points,
                 self.run,
                 self.result,
+                self.measurements,
+                self.report,
                 self.distance,
                 self.annotation,
                 self.advanced,

@@ -28,7 +28,11 @@ _INSTRUCTIONS = dict(
 
 class PointsSection:
     def __init__(
-        self, layout: widgets.Widget, logic: AppendageLogic, changed: Callable[[], None]
+        self,
+        layout: widgets.Widget,
+        logic: AppendageLogic,
+        changed: Callable[[], None],
+        begin: Callable[[Callable[[], None]], None],
     ) -> None:
         self.logic, self._changed = logic, changed
         self.outline = fiducials.BoxOutline()
@@ -39,6 +43,8 @@ class PointsSection:
             "Place points", "Click the four points in the axial view.", self._toggle_placing
         )
         self.place.checkable = True
+        tip = "Place the four points automatically. You can then move them."
+        self.find = widgets.button("Find appendage", tip, lambda: begin(logic.start_locating))
         self.restart = widgets.button(
             "Start over", "Remove the points, and place them again.", self._restart
         )
@@ -46,7 +52,7 @@ class PointsSection:
         self.selector = widgets.node_selector("vtkMRMLMarkupsFiducialNode", tip, "None yet")
         self.selector.connect("currentNodeChanged(vtkMRMLNode*)", self._on_chosen)
         form.addRow(self.guide)
-        form.addRow(widgets.row(self.place, self.restart))
+        form.addRow(widgets.row(self.find, self.place, self.restart))
         form.addRow("Point list:", self.selector)
 
     def stop_placing(self) -> None:
@@ -63,6 +69,8 @@ class PointsSection:
             self.stop_placing()
         if volume is None:
             text = "Choose a volume first."
+        elif not count and not fiducials.is_placing(markups):
+            text = "Press Apply to find and segment the appendage, or place four points round it."
         elif name is not None:
             text = f"Point {count + 1} of 4, “{name}”. {_INSTRUCTIONS[name]}"
         elif count > len(FIDUCIAL_NAMES):
@@ -72,6 +80,7 @@ class PointsSection:
         widgets.say(self.guide, text)
         self.place.checked = fiducials.is_placing(markups)
         self.place.enabled = volume is not None and name is not None
+        self.find.enabled = volume is not None and not self.logic.busy
         self.restart.enabled = count > 0
         self.selector.enabled = volume is not None
         with widgets.silenced(self.selector):

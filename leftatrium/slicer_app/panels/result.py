@@ -10,8 +10,10 @@ import slicer
 from leftatrium.errors import InputError
 from leftatrium.slicer_app.logic import SegmentationLogic
 from leftatrium.slicer_app.panels import widgets
-from leftatrium.slicer_app.result import Result
+from leftatrium.slicer_app.result import Result, overlay_uncertainty
 from leftatrium.slicer_app.volume_view import VolumeView, export_volumes
+
+_DOUBT_SHOWN = "ShowUncertainty"
 
 
 class ResultSection:
@@ -37,7 +39,10 @@ class ResultSection:
         )
         for widget in (self.choices, self.summary, self.warning, self.table):
             form.addRow(widget)
-        form.addRow(widgets.row(self.edit, self.export))
+        tip = "Colour the slices where the network is in doubt. Look there first."
+        self.doubt = widgets.button("Show uncertainty", tip, self._toggle_doubt)
+        self.doubt.checkable = True
+        form.addRow(widgets.row(self.edit, self.doubt, self.export))
 
     def refresh(self) -> None:
         results = self._logic.results()
@@ -48,6 +53,10 @@ class ResultSection:
         )
         self.choices.visible = len(results) > 1
         self.edit.enabled = self.export.enabled = result is not None
+        doubt = result and result.uncertainty_node
+        self.doubt.enabled = doubt is not None
+        self.doubt.checked = bool(self._logic.getParameterNode().GetParameter(_DOUBT_SHOWN))
+        overlay_uncertainty(self._logic.structure, doubt if self.doubt.checked else None)
         widgets.say(self.summary, _summary(result) if result else "No result yet. Press Apply.")
         warnings = list(result.record.get("warnings", [])) if result else []
         try:
@@ -76,6 +85,10 @@ class ResultSection:
         self._logic.choose(Result(node, self._logic.structure))
         self._changed()
 
+    def _toggle_doubt(self) -> None:
+        self._logic.getParameterNode().SetParameter(_DOUBT_SHOWN, "1" if self.doubt.checked else "")
+        self._changed()
+
     def _edit(self) -> None:
         result = self._logic.result
         if result is None:
@@ -98,4 +111,7 @@ def _summary(result: Result) -> str:
     record = result.record
     frame = f" for frame {record['frame']}" if record["frame"] else ""
     state = "Edited since." if result.edited else "Not edited."
-    return f"Computed{frame} on the {record['device']} in {record['seconds']:.1f} s. {state}"
+    return (
+        f"Computed{frame} on the {record['device']} in {record['seconds']:.1f} s, with "
+        f"confidence {record['confidence']:.2f}. {state}"
+    )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable
 
 import qt
@@ -24,7 +25,7 @@ def ensure_installed() -> bool:
     missing = dependencies.missing_packages()
     if not missing:
         return True
-    size = "up to 3 GB with GPU support" if "torch" in missing else "a few MB"
+    size = "up to 3 GB with GPU support" if "torch" in missing else "about 20 MB"
     question = (
         f"This module needs {', '.join(missing)}. Download and install now ({size})? "
         "This happens once, and the packages that come with Slicer stay as they are."
@@ -54,16 +55,17 @@ class RunSection:
         layout.addWidget(self.apply)
         layout.addLayout(widgets.row(self.progress, self.cancel_button))
         layout.addWidget(self.problem)
-        self._timer = qt.QTimer()
-        self._timer.interval = _POLL_MS
-        self._timer.connect("timeout()", self._poll)
+        self._timer = widgets.timer(_POLL_MS, self._poll)
 
-    def start(self) -> None:
+    def start(self, every_phase: bool = False) -> None:
+        self.begin(functools.partial(self._logic.start, every_phase))
+
+    def begin(self, job: Callable[[], None]) -> None:
         self._report("")
         try:
             if ensure_installed():
                 self._is_first_run = self._logic.result is None
-                self._logic.start()
+                job()
                 self._timer.start()
         except InputError as error:
             self._report(str(error))
@@ -86,9 +88,7 @@ class RunSection:
         widgets.say(self.problem, problem)
 
     def _show_progress(self) -> None:
-        done, step = self._logic.worker.progress
-        self.progress.value = round(100 * done)
-        self.progress.format = step
+        widgets.show_progress(self.progress, self._logic.progress)
 
     def _on_cancel(self) -> None:
         self.cancel()

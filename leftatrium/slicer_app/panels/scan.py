@@ -6,10 +6,10 @@ from collections.abc import Callable
 
 import slicer
 
-from leftatrium.slicer_app.geometry import frame_of
 from leftatrium.slicer_app.logic import SegmentationLogic
-from leftatrium.slicer_app.nodes import Node
+from leftatrium.slicer_app.nodes import Node, owner
 from leftatrium.slicer_app.panels import widgets
+from leftatrium.slicer_app.sequences import frame_of
 
 _VOLUME_CLASS = "vtkMRMLScalarVolumeNode"
 
@@ -40,7 +40,7 @@ class ScanSection:
         volumes = [
             node
             for node in slicer.util.getNodesByClass(_VOLUME_CLASS)
-            if node.GetClassName() == _VOLUME_CLASS
+            if node.GetClassName() == _VOLUME_CLASS and owner(node) is None
         ]
         if volumes:
             self._logic.select(max(reversed(volumes), key=lambda node: node.GetID() in on_show))

@@ -16,6 +16,8 @@ Widget = qt.QWidget
 
 _ALERT_STYLE = "background: #fff3cd; color: #5c4400; border-radius: 3px; padding: 5px;"
 _ROW_HEIGHT = 22
+# The longest that the interface waits for a thread, before it answers the user again.
+LONGEST_WAIT_S = 0.025
 
 
 @contextlib.contextmanager
@@ -48,6 +50,18 @@ def button(text: str, tip: str, action: Callable[[], object]) -> Widget:
     widget.toolTip = tip
     widget.connect("clicked()", on_click)
     return widget
+
+
+def timer(interval_ms: int, action: Callable[[], object], *, once: bool = False) -> qt.QTimer:
+    clock = qt.QTimer()
+    clock.setSingleShot(once)
+    clock.interval = interval_ms
+    clock.connect("timeout()", action)
+    return clock
+
+
+def show_progress(bar: Widget, progress: tuple[float, str]) -> None:
+    bar.value, bar.format = round(100 * progress[0]), progress[1]
 
 
 def row(*widgets: Widget) -> Widget:
@@ -86,9 +100,9 @@ def node_selector(node_type: str, tip: str, none_text: str) -> Widget:
     return selector
 
 
-def folder_edit(tip: str) -> Widget:
+def path_edit(tip: str, *, file: bool = False) -> Widget:
     edit = ctk.ctkPathLineEdit()
-    edit.filters = ctk.ctkPathLineEdit.Dirs
+    edit.filters = ctk.ctkPathLineEdit.Files if file else ctk.ctkPathLineEdit.Dirs
     edit.toolTip = tip
     return edit
 
