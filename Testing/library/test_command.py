@@ -150,10 +150,20 @@ def test_demo(tmp_path):
         assert (tmp_path / f"{name}.png").read_bytes().startswith(b"\x89PNG")
 
 
-@pytest.mark.parametrize("arguments", [["--help"], ["compare", "mask.nii", "mask.nii"]])
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["--help"],
+        ["compare", "mask.nii", "mask.nii"],
+        ["measure", "mask.nii", "--structure", "laa"],
+    ],
+)
 def test_light_commands_do_not_import_torch(folder, arguments):
     write_volume(small_ct().mask, "mask.nii")
-    script = f"import sys; sys.path.insert(0, {str(ROOT)!r}); from leftatrium.cli.main import main; main(); sys.exit('torch' in sys.modules)"
+    script = (
+        f"import sys; sys.path.insert(0, {str(ROOT)!r}); from leftatrium.cli.main import main;"
+        "main(); sys.exit('torch' in sys.modules)"
+    )
     assert (
         subprocess.run([sys.executable, "-c", script, *arguments], capture_output=True).returncode
         == 0

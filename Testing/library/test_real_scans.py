@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pytest
 
-from leftatrium import InputError, read_fiducials, read_scan, segment_appendage, segment_atrium
+from leftatrium import InputError, read_scan, segment_appendage, segment_atrium
 
 from helpers import DATA, command, real_cases
 
@@ -38,8 +38,8 @@ def test_ct_without_contrast_is_named():
 
 
 def test_the_wrong_modality_is_named():
-    for image, _, points in real_cases("laa-ct"):
+    for image, *_ in real_cases("laa-ct"):
         with pytest.raises(InputError, match="needs an MRI"):
             segment_atrium(read_scan(image))
     with pytest.raises(InputError, match="may be an MRI"):
-        segment_appendage(read_scan(real_cases("la-lge")[0][0]), read_fiducials(points))
+        segment_appendage(read_scan(real_cases("la-lge")[0][0]))

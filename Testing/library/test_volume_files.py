@@ -124,7 +124,8 @@ def test_a_flipped_bit_in_a_compressed_file_is_noticed(tmp_path):
 def test_absurd_headers_are_refused_before_reading(tmp_path, sizes, spacing, cause):
     (tmp_path / "scan.nrrd").write_text(
         f"NRRD0004\ntype: short\ndimension: 3\nsizes: {sizes}\nspace: left-posterior-superior\n"
-        f"space directions: ({spacing},0,0) (0,{spacing},0) (0,0,{spacing})\nendian: little\nencoding: raw\n\n"
+        f"space directions: ({spacing},0,0) (0,{spacing},0) (0,0,{spacing})\n"
+        "endian: little\nencoding: raw\n\n"
     )
     with pytest.raises(InputError, match=cause):
         read_scan(tmp_path / "scan.nrrd")

@@ -7,6 +7,7 @@ import sys
 import click
 
 from leftatrium import __version__
+from leftatrium.cli.batch import batch
 from leftatrium.cli.compare import compare
 from leftatrium.cli.evaluate import evaluate
 from leftatrium.cli.experiment import experiment
@@ -29,6 +30,7 @@ _BAD_INPUT, _INTERRUPTED = 2, 130
         measure,
         report,
         export,
+        batch,
         simulate,
         train,
         evaluate,

@@ -61,32 +61,44 @@ def simulate(
 )
 @device_option
 def demo(output: Path, device: str) -> None:
-    """Run both methods on simulated scans, and write masks and pictures."""
+    """Run both methods on simulated scans, and write masks, pictures and reports."""
     check_outputs([output / "appendage.png"])
-    from leftatrium.appendage.pipeline import segment_appendage
-    from leftatrium.atrium.pipeline import segment_atrium
     from leftatrium.imaging.fiducial_files import write_fiducials
-    from leftatrium.imaging.writing import write_volume
+    from leftatrium.imaging.stamp import Stamp
+    from leftatrium.imaging.writing import write_volumes
     from leftatrium.measure.comparison import compare
+    from leftatrium.measure.structures import Masks, measure
     from leftatrium.phantoms.scans import example_ct, example_mri
+    from leftatrium.report.cases import PREDICTED
     from leftatrium.report.overlay import save_overlay
+    from leftatrium.report.page import About, write_report
+    from leftatrium.segmenting import segment
 
-    ct, mri = example_ct(), example_mri()
-    appendage = segment_appendage(ct.image, ct.fiducials_lps_mm, device=device)
-    atrium = segment_atrium(mri.image, device=device)
+    ct = example_ct()
     write_fiducials(ct.fiducials_lps_mm, output / "ct-fiducials.mrk.json")
-    for name, modality, phantom, result in [
-        ("appendage", "ct", ct, appendage),
-        ("atrium", "mri", mri, atrium),
+    for structure, name, modality, phantom in [
+        ("la", "atrium", "MRI", example_mri()),
+        ("laa", "appendage", "CT", ct),
     ]:
-        write_volume(phantom.image, output / f"{modality}.nii.gz")
-        write_volume(phantom.mask, output / f"{name}-truth.nii.gz")
-        write_volume(result.mask, output / f"{name}.nii.gz")
-        summary = (
-            f"{name.capitalize()} on simulated {modality.upper()}: {result.volume_ml:.1f} mL, "
-            f"Dice {compare(result.mask, phantom.mask).dice:.3f} against the truth"
+        scan, truth = phantom.image, phantom.mask
+        result = segment(structure, scan, device=device)
+        write_volumes(
+            {output / f"{modality.lower()}.nii.gz": scan, output / f"{name}-truth.nii.gz": truth}
         )
-        title = f"{summary} (dashed green)"
-        save_overlay(phantom.image, result.context, output / f"{name}.png", title, phantom.mask)
+        stamp = Stamp.of(result.mask, scan, result.confidence)
+        write_volumes({output / f"{name}.nii.gz": result.mask}, str(stamp))
+        summary = (
+            f"{name.capitalize()} on simulated {modality}: {result.volume_ml:.1f} mL, "
+            f"Dice {compare(result.mask, truth).dice:.3f} against the truth"
+        )
+        save_overlay(
+            scan, result.context, output / f"{name}.png", f"{summary} (dashed green)", truth
+        )
+        figures = measure(structure, Masks.from_labels(result.cropped), scan)
+        about = About(
+            "demo", f"simulated {modality}", PREDICTED, result.confidence, result.warnings
+        )
+        write_report(output / f"{name}.html", scan, result.cropped, figures, about)
         click.echo(summary)
-    click.echo(f"Masks and pictures are in {output.absolute()}")
+    click.echo(f"Masks, pictures and reports are in {output.absolute()}")
+    click.echo(f"Open {(output / 'appendage.html').absolute()}")

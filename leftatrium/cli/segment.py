@@ -21,7 +21,7 @@ _scan_options = common.together(
     common.output_option("MASK", "The mask: .nii.gz, .nrrd or .mha."),
     common.scan_choice_options,
     click.option(
-        "--uncertainty", type=common.PATH, help="Also write where it is in doubt, from 0 to 1."
+        "--uncertainty", type=common.PATH, help="Also write where it is in doubt, in percent."
     ),
     common.model_option,
     common.device_option,
@@ -83,7 +83,7 @@ def _run(
 
     started = time.perf_counter()
     outputs = [path for path in (output, context, uncertainty) if path]
-    check_outputs(outputs, [image])
+    check_outputs(outputs, [image, fiducials])
     for path in outputs:
         writable_suffix(path)
     points = fiducials and read_fiducials(fiducials)
@@ -95,7 +95,7 @@ def _run(
     except InputError as error:
         raise InputError(" ".join([*notes, str(error)])) from error
     volumes = {output: result.mask} | ({context: result.context} if context else {})
-    volumes |= {uncertainty: result.uncertainty} if uncertainty else {}
+    volumes |= {uncertainty: result.uncertainty_percent} if uncertainty else {}
     write_volumes(volumes, str(Stamp.of(result.mask, source.scan, result.confidence)))
     notes += result.warnings
     for note in notes:

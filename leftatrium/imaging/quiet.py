@@ -4,13 +4,17 @@ from __future__ import annotations
 
 import contextlib
 import os
+import threading
 from collections.abc import Iterator
+
+# Two threads that swapped standard error at once could leave it shut for good.
+_TURN = threading.RLock()
 
 
 @contextlib.contextmanager
 def native_errors_hidden() -> Iterator[None]:
     """ITK's readers print beside the error that they raise, and may quote the file's header."""
-    with contextlib.ExitStack() as undo:
+    with _TURN, contextlib.ExitStack() as undo:
         # A windowed program may have no standard error at all.
         with contextlib.suppress(OSError):
             kept = os.dup(2)

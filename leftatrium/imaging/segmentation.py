@@ -9,6 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from leftatrium.imaging.grid import Grid, Window
+from leftatrium.imaging.interpolation import resampled
 from leftatrium.imaging.masks import touched_faces
 from leftatrium.imaging.volume import Volume
 
@@ -53,6 +54,16 @@ class Segmentation:
     def context(self) -> Volume:
         """The structure and its neighbours, valued as in `Label`, on the scan's exact grid."""
         return self._on_grid(self.labels)
+
+    @property
+    def cropped(self) -> Volume:
+        """The labels on their window, so that work on them does not grow with the scan."""
+        return Volume(self.labels, self.grid.crop(self.window))
+
+    @property
+    def uncertainty_percent(self) -> Volume:
+        """On the scan's exact grid."""
+        return self._on_grid(100 * resampled(self.uncertainty, self.cropped.grid))
 
     @property
     def device_name(self) -> str:

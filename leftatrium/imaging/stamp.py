@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from leftatrium.imaging.masks import occupied_window
-from leftatrium.imaging.reading import NIFTI_SUFFIXES, split_name
+from leftatrium.imaging.reading import NIFTI_SUFFIXES, read_scan, split_name
 from leftatrium.imaging.volume import Volume
 
 _PATTERN = re.compile(r"leftatrium 1 mask=(\w{8}) scan=(\w{8}) confidence=(\d\.\d+)")
@@ -38,6 +38,12 @@ def read_stamp(path: Path) -> Stamp | None:
         from leftatrium.imaging.itk_files import read_description
     found = _PATTERN.match(read_description(path)) if split_name(path)[1] else None
     return found and Stamp(found[1], found[2], float(found[3]))
+
+
+def is_untouched(path: Path) -> bool:
+    """Whether a file holds a prediction of ours, and nothing else."""
+    mask, stamp = read_scan(path), read_stamp(path)
+    return stamp is not None and stamp.mask == mask_checksum(mask) and mask.voxels.max() == 1
 
 
 def mask_checksum(mask: Volume) -> str:

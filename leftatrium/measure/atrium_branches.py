@@ -85,7 +85,7 @@ def _ostium(
 def name_branches(
     branches: list[Branch], body_lps_mm: np.ndarray
 ) -> tuple[dict[str, Branch], Branch | None]:
-    """The veins by name, and the appendage: the branch on the left that reaches farthest forward."""
+    """The veins by name, and the appendage: the left branch that reaches farthest forward."""
     centre = body_lps_mm.mean(axis=0)
 
     def place(branch: Branch) -> np.ndarray:

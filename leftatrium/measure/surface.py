@@ -1,4 +1,4 @@
-"""A mask's surface as small elements with areas (Nikolov et al. 2018), and distances between two."""
+"""A mask's surface as small elements with areas (Nikolov et al. 2018)."""
 
 from __future__ import annotations
 

@@ -54,6 +54,13 @@ def weights_checksum(folder: Path) -> int:
     return _checksum(path, path.stat().st_mtime_ns)
 
 
+def model_checksum(structure: str, folder: str | Path | None) -> int:
+    """Of the weights, and the settings that go with them."""
+    folder = model_folder(structure, folder)
+    settings = json.dumps(read_card(structure, folder).get("settings"), sort_keys=True)
+    return zlib.crc32(settings.encode(), weights_checksum(folder))
+
+
 @functools.cache
 def _checksum(path: Path, _changed: int) -> int:
     return zlib.crc32(path.read_bytes())

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from dataclasses import dataclass
 from typing import Literal
 
@@ -90,7 +91,7 @@ class UNet(nn.Module):
         super().__init__()
         self.settings = settings
         widths, stride = settings.widths, settings.stem_stride
-        steps = list(zip(widths, widths[1:], strict=False))
+        steps = list(itertools.pairwise(widths))
         entries = [_unit(settings, 1, widths[0], stride + 2, stride)]
         entries += [_unit(settings, upper, lower, stride=2) for upper, lower in steps]
         self.encoder = nn.ModuleList(

@@ -26,9 +26,8 @@ class Outlined:
 
     @classmethod
     def predicted(cls, result: Segmentation) -> Outlined:
-        # Cropped, so that the work that follows does not grow with the scan.
-        labels = Volume(result.labels, result.grid.crop(result.window))
-        return cls(Masks.from_labels(labels), PREDICTED, result.confidence, tuple(result.warnings))
+        masks = Masks.from_labels(result.cropped)
+        return cls(masks, PREDICTED, result.confidence, tuple(result.warnings))
 
     @classmethod
     def read(

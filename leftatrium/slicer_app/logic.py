@@ -262,7 +262,7 @@ class SegmentationLogic(ScriptedLoadableModuleLogic):
         ]
         result = spare[-1] if spare else Result.add(self.structure, job.volume)
         labels, doubt = (
-            Volume(outcome.labels, outcome.grid.crop(outcome.window)),
+            outcome.cropped,
             outcome.uncertainty,
         )
         result.note(frame=job.frame, inputs=job.inputs, confidence=outcome.confidence)

@@ -1,4 +1,4 @@
-"""The self-test of both modules. It uses a phantom and the shipped weights, and downloads nothing."""
+"""Both modules' self-test. It uses a phantom and the shipped weights, and downloads nothing."""
 
 from __future__ import annotations
 

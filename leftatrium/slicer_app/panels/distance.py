@@ -89,12 +89,12 @@ class DistanceSection:
         widgets.show_table(self.table, self.view.table)
 
     def _compute(self, result: Result, reference: Node | None, segment_id: str) -> None:
-        """Only if a mask or its place has changed, since a refresh follows every drag of a point."""
+        """Only if a mask or its place has changed: a refresh follows every drag of a point."""
         other = reference or result.prediction_node
         inputs = (
             result,
             other,
-            mask_signature(result.mask()),
+            result.signature(),
             mask_signature(segment_mask(reference, segment_id))
             if reference
             else result.record["untouched"],

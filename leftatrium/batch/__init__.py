@@ -1,0 +1,1 @@
+"""A cohort of scans, to masks, reports and one table."""
