@@ -32,4 +32,4 @@ class AppendageModel(Model):
         super().__init__()
         self.settings = settings
         self.fcn = FCN(settings.fcn, settings.features.channels)
-        self.locator = settings.locator and UNet(settings.locator.unet)
+        self.locator = UNet(settings.locator.unet) if settings.locator else None

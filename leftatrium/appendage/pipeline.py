@@ -25,7 +25,7 @@ from leftatrium.imaging.fiducials import derive_fiducials
 from leftatrium.imaging.filling import FILLING_DEFECT, has_filling_defect
 from leftatrium.imaging.grid import Grid, Window, bounds_of, widen
 from leftatrium.imaging.labels import Label
-from leftatrium.imaging.masks import fill_holes, largest_component
+from leftatrium.imaging.masks import fill_holes, is_cut_off, largest_component
 from leftatrium.imaging.sampling import Field, download, keep_part
 from leftatrium.imaging.segmentation import POOR_BELOW, Progress, Segmentation, no_progress
 from leftatrium.imaging.tensors import to_array
@@ -84,9 +84,10 @@ def segment_appendage(
         confidence, remarks = evidence.confidence(network.settings.confidence), list(notes)
         if has_filling_defect(nearby, Volume(part, grid)):
             confidence, remarks = min(confidence, POOR_BELOW - 0.05), [*notes, FILLING_DEFECT]
+        cut_off = is_cut_off(Volume(labels == Label.APPENDAGE, scan.grid.crop(window)), scan)
         uncertainty = uncertainty_of(probability)
         return Segmentation(
-            scan.grid, window, labels, uncertainty, confidence, device.type, tuple(remarks)
+            scan.grid, window, labels, uncertainty, confidence, cut_off, device.type, tuple(remarks)
         )
 
     return infer_on(chosen, work, notes.append)

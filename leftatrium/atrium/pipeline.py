@@ -13,7 +13,7 @@ from leftatrium.atrium.preprocessing import crop_round, normalise_locally, norma
 from leftatrium.errors import NotFoundError
 from leftatrium.imaging.checks import check_mri, repaired
 from leftatrium.imaging.grid import Grid, bounds_of
-from leftatrium.imaging.masks import fill_holes, largest_component, touched_faces, trim
+from leftatrium.imaging.masks import fill_holes, is_cut_off, largest_component, touched_faces, trim
 from leftatrium.imaging.sampling import Field, download, keep_part, view_of
 from leftatrium.imaging.segmentation import Progress, Segmentation, no_progress
 from leftatrium.imaging.tensors import to_array, to_tensor
@@ -58,6 +58,7 @@ def segment_atrium(
             mask.view(np.uint8),
             uncertainty_of(probability),
             Evidence.of(probability, part, coarse).confidence(networks.settings.confidence),
+            is_cut_off(Volume(mask, scan.grid.crop(window)), scan),
             device.type,
             tuple(notes),
         )

@@ -48,7 +48,7 @@ class OutputFolder:
         """Gives each case its files' name, once and for all."""
         identity, marker = self._settings.identity(), self.path / "batch.json"
         fresh = {"format_version": FORMAT_VERSION, "settings": identity, "names": {}}
-        stored = _read(marker) if marker.exists() else fresh
+        stored: dict[str, Any] = _read(marker) if marker.exists() else fresh
         if not stored.keys() >= fresh.keys():
             raise InputError(f"{marker} is damaged.")
         if stored["format_version"] > FORMAT_VERSION:

@@ -56,7 +56,7 @@ def measure(
     from leftatrium.report import figures as shown
 
     sizes = read_devices(devices)
-    image = scan and read_scan(scan, series=series, phase=phase, note=common.warn)
+    image = read_scan(scan, series=series, phase=phase, note=common.warn) if scan else None
     outlined = _read(mask, structure, label, image, atrium, atrium_label)
     figures = structures.measure(structure, outlined.masks, image, sizes, bsa)
     warnings = [*outlined.warnings, *figures.warnings]
@@ -112,7 +112,8 @@ def report(
     from leftatrium.measure.devices import read_devices
     from leftatrium.models.card import model_folder, weights_checksum
 
-    sizes, points, weights = read_devices(devices), fiducials and read_fiducials(fiducials), None
+    sizes, weights = read_devices(devices), None
+    points = read_fiducials(fiducials) if fiducials else None
     source, notes = common.read_while_loading(image, series, phase, torch=mask is None)
     structure = structure or structure_for(source.scan)
     from leftatrium.measure import structures

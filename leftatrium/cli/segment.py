@@ -86,7 +86,7 @@ def _run(
     check_outputs(outputs, [image, fiducials])
     for path in outputs:
         writable_suffix(path)
-    points = fiducials and read_fiducials(fiducials)
+    points = read_fiducials(fiducials) if fiducials else None
     source, notes = common.read_while_loading(image, series, phase)
     from leftatrium.segmenting import segment
 

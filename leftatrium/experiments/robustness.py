@@ -36,7 +36,7 @@ def robustness(
         dice = compare(result.mask, reference or subject.mask).dice if result else 0.0
         figures = {
             "Dice": dice,
-            "Confidence": result and result.confidence,
+            "Confidence": result.confidence if result else None,
             "Flagged or refused": float(result is None or result.poor),
         }
         table.add(row, figures)

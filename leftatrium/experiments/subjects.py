@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -38,7 +37,7 @@ def real_subjects(structure: str, folder: Path, label: str | None = None) -> Ite
         yield Subject(subject.scan, subject.labels, points)
 
 
-def simulated_subjects(count: int, **options: Any) -> Iterator[Subject]:
+def simulated_subjects(count: int) -> Iterator[Subject]:
     for seed in range(_FIRST_SEED, _FIRST_SEED + count):
-        phantom = simulate_ct(seed, **({"margin_mm": 24} | options))
+        phantom = simulate_ct(seed, margin_mm=24)
         yield Subject(phantom.image, phantom.labels, phantom.fiducials_lps_mm, phantom.arteries)

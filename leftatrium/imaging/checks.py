@@ -48,9 +48,10 @@ def check_mri(scan: Volume) -> float:
     if values.min() < 0 and above.min() - values.min() > 0.1 * spread:
         values = above
     lung, tissue = (
-        np.mean((values > low) & (values < high)) for low, high in [(-1100, -600), (-150, 250)]
+        float(np.mean((values > low) & (values < high)))
+        for low, high in [(-1100, -600), (-150, 250)]
     )
-    between = np.mean((values > -600) & (values < -200))
+    between = float(np.mean((values > -600) & (values < -200)))
     if values.min() > -1200 and min(lung, tissue) > max(0.02, between):
         raise InputError("This looks like a CT in Hounsfield units. The atrium model needs an MRI.")
     return float(values.min())

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 from scipy import ndimage
+from scipy.spatial import KDTree
 
 from leftatrium.imaging.grid import Grid, widen
 from leftatrium.imaging.interpolation import resampled
@@ -15,22 +16,50 @@ FILLING_DEFECT = (
     "Look at the appendage's tip."
 )
 _SPACING_MM = 1.2
+_VOXEL_ML = _SPACING_MM**3 / 1000
 _CORE_MM = 3.0
 _FAINT_SHARE, _FAINT_ML = 0.55, 0.1
-_CLOT_HU = (5.0, 95.0)
-_CLOT_ML = 0.35
+# A clot is even soft tissue. Between blood and fat the same values lie on a steep slope.
+_SOFT_HU, _STEEPEST_HU_PER_MM = (10.0, 80.0), 22.0
+_CLOT_ML, _CLOT_HU, _CLOT_GAP_MM = 0.1, 35.0, 4.3
+# A clot plugs the end of a lumen, while muscle lies along its side.
+_LUMEN_BEHIND_MM = 14.0
 
 
 def has_filling_defect(scan: Volume, appendage: Volume) -> bool:
-    """Faint blood deep inside the mask, or a plug of soft tissue against it."""
+    """Faint blood deep inside the mask, or a plug of soft tissue at an end of it."""
     mask = trim(appendage)
     if mask is None:
         return False
     grid = Grid.covering(widen(mask.grid.bounds_lps_mm, 10), _SPACING_MM)
     inside = resampled(mask, grid) > 0.5
-    image = ndimage.gaussian_filter(resampled(scan, grid, "nearest"), 0.8)
-    core = ndimage.distance_transform_edt(inside, _SPACING_MM) >= _CORE_MM
-    if not core.any():
-        return False
-    blood = np.percentile(image[core], 85)
-    return bool((image[core] < _FAINT_SHARE * blood).sum() * grid.voxel_ml > _FAINT_ML)
+    image = ndimage.gaussian_filter(resampled(scan, grid, "nearest"), 0.8, truncate=2.5)
+    return bool(inside.any()) and (_has_faint_core(image, inside) or _has_plug(image, inside))
+
+
+def _has_faint_core(image: np.ndarray, inside: np.ndarray) -> bool:
+    near = ndimage.find_objects(ndimage.maximum_filter(inside, 3).view(np.uint8))[0]
+    core = image[near][ndimage.distance_transform_edt(inside[near], _SPACING_MM) >= _CORE_MM]
+    faint = core.size and (core < _FAINT_SHARE * np.percentile(core, 85)).sum()
+    return bool(faint * _VOXEL_ML > _FAINT_ML)
+
+
+def _has_plug(image: np.ndarray, inside: np.ndarray) -> bool:
+    even = sum(slope**2 for slope in np.gradient(image, _SPACING_MM)) < _STEEPEST_HU_PER_MM**2
+    parts, _ = ndimage.label(
+        ndimage.binary_erosion(even & (image > _SOFT_HU[0]) & (image < _SOFT_HU[1]))
+    )
+    lumen = np.argwhere(inside)
+    for number in np.flatnonzero(np.bincount(parts.ravel())[1:] * _VOXEL_ML >= _CLOT_ML) + 1:
+        clot = np.argwhere(parts == number)
+        gaps = KDTree(clot).query(lumen, distance_upper_bound=8)[0] * _SPACING_MM
+        if gaps.min() > _CLOT_GAP_MM or np.median(image[tuple(clot.T)]) < _CLOT_HU:
+            continue
+        face = lumen[gaps <= gaps.min() + 1.3]
+        close = clot[KDTree(face).query(clot)[0] * _SPACING_MM < 9]
+        inward = face.mean(axis=0) - close.mean(axis=0)
+        steps = np.arange(40)[:, None] * inward / (np.linalg.norm(inward) + 1e-9)
+        ray = ndimage.map_coordinates(inside, (face.mean(axis=0) + steps).T, order=0)
+        if ray.sum() * _SPACING_MM >= _LUMEN_BEHIND_MM:
+            return True
+    return False

@@ -5,8 +5,11 @@ from __future__ import annotations
 import numpy as np
 import scipy  # Loads ndimage on first use, which keeps it out of Slicer's start-up.
 
-from leftatrium.imaging.grid import Window
+from leftatrium.imaging.grid import Grid, Window
+from leftatrium.imaging.interpolation import resampled
 from leftatrium.imaging.volume import Volume
+
+_PADDING_HU = -1000
 
 
 def occupied_window(mask: np.ndarray) -> Window | None:
@@ -58,9 +61,26 @@ def is_cut_off(mask: Volume, scan: Volume | None = None) -> bool:
     if scan is None:
         # A mask that touches every face was cropped to itself, as Slicer saves it.
         return bool(0 < touched_faces(mask.voxels).sum() < 6)
-    points = trimmed.grid.to_lps(np.argwhere(trimmed.voxels))
-    indices = scan.grid.to_index(points)
-    return bool((indices < 0.25).any() or (indices > np.array(scan.grid.shape) - 1.25).any())
+    return _reaches_edge(trimmed, scan.grid) or _reaches_padding(trimmed, scan)
+
+
+def _reaches_edge(mask: Volume, scan: Grid) -> bool:
+    def beyond(points_lps_mm: np.ndarray) -> bool:
+        indices = scan.to_index(points_lps_mm)
+        return bool((indices < 0.25).any() or (indices > np.array(scan.shape) - 1.25).any())
+
+    return beyond(mask.grid.corners_lps_mm) and beyond(mask.grid.to_lps(np.argwhere(mask.voxels)))
+
+
+def _reaches_padding(mask: Volume, scan: Volume) -> bool:
+    """A CT's round field of view ends inside its grid, where one value below air begins."""
+    near = scan.crop(scan.grid.window_round(mask.grid, margin=5))
+    if not near.voxels.size or not (lowest := near.voxels.min()) <= _PADDING_HU:
+        return False
+    # Noisy lung may touch that value too, but never in a solid block.
+    solid = scipy.ndimage.minimum_filter(near.voxels == lowest, 3)
+    rim = scipy.ndimage.maximum_filter(solid, 7)
+    return bool(rim.any() and resampled(mask, near.grid)[rim].any())
 
 
 def touched_faces(mask: np.ndarray) -> np.ndarray:

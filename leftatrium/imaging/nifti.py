@@ -40,6 +40,11 @@ def _read(path: Path, phase: int | None) -> Source:
         raise InputError(f"{path} is a colour (RGB) or complex picture, not a grey-level scan.")
     if not header["sform_code"] and not header["qform_code"]:
         raise InputError(f"{path} does not say how the patient lies: it has no sform or qform.")
+    sform, qform = header.get_sform(coded=True)[0], header.get_qform(coded=True)[0]
+    if sform is not None and qform is not None and np.linalg.det(sform) * np.linalg.det(qform) < 0:
+        raise InputError(
+            f"{path} contradicts itself: its sform mirrors its qform. Mend the header."
+        )
     unit = _MM_PER_UNIT_CODE.get(int(header["xyzt_units"]) & 7, 1.0)
     shape = (*image.shape, 1, 1)[:3]
     grid = Grid.from_ijk(shape[::-1], np.diag([unit] * 3 + [1]) @ LPS_TO_RAS @ image.affine)

@@ -10,7 +10,6 @@ import numpy as np
 
 from leftatrium.imaging.grid import Grid, Window
 from leftatrium.imaging.interpolation import resampled
-from leftatrium.imaging.masks import touched_faces
 from leftatrium.imaging.volume import Volume
 
 POOR_BELOW = 0.85
@@ -42,6 +41,8 @@ class Segmentation:
     uncertainty: Volume
     # An estimate of the mask's Dice.
     confidence: float
+    # Whether the structure reaches the scan's edge, so that its volume is too small.
+    cut_off: bool
     device: str
     notes: tuple[str, ...] = ()
 
@@ -72,15 +73,6 @@ class Segmentation:
     @property
     def volume_ml(self) -> float:
         return int((self.labels == 1).sum()) * self.grid.voxel_ml
-
-    @property
-    def cut_off(self) -> bool:
-        """Whether the structure reaches the scan's edge, so that its volume is too small."""
-        at_edge = [
-            [part.start == 0 for part in self.window],
-            [part.stop == size for part, size in zip(self.window, self.grid.shape, strict=True)],
-        ]
-        return bool((touched_faces(self.labels == 1) & at_edge).any())
 
     @property
     def poor(self) -> bool:

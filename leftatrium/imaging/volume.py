@@ -35,7 +35,7 @@ class Volume:
         """The same anatomy with its axes transposed, then flipped. No voxel is copied."""
         voxels = self.voxels.transpose(order)
         matrix = self.grid.index_to_lps[:, [*order, 3]]
-        for axis in np.flatnonzero(flips):
+        for axis in np.flatnonzero(flips).tolist():
             voxels = np.flip(voxels, axis)
             matrix[:, 3] += matrix[:, axis] * (voxels.shape[axis] - 1)
             matrix[:, axis] *= -1

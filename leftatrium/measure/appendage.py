@@ -21,6 +21,8 @@ from leftatrium.measure.sections import Section, section_of
 from leftatrium.measure.skeleton import Lobe, distance_to_wall
 
 THICKEST_SLICE_MM = 1.5
+# How far a section may reach behind the ostium, where the wall is only drawn on.
+_RIM_MM = 1.5
 _CUT_OFF = "the appendage is cut off by the scan's edge"
 _UNFILLED = "a filling defect is suspected"
 _NO_OSTIUM = "the ostium was not found: the mask touches no atrium and has no flat face"
@@ -169,13 +171,17 @@ def figures_of(
     if doubt or shape.slice_mm > THICKEST_SLICE_MM + 0.005:
         thick = f"the slices are {shape.slice_mm:.1f} mm apart, over {THICKEST_SLICE_MM} mm"
         figures.withheld["device_sizes"] = doubt or thick
-    planes = automatic_planes(ostium, rest, vein and vein.plane.centre_lps_mm)
+    planes = automatic_planes(ostium, rest, vein.plane.centre_lps_mm if vein else None)
+    planes = {name: _clear_of_atrium(interior, plane) for name, plane in planes.items()}
     planes |= {name: inward(adjusted[name]) for name in ZONE_NAMES if name in adjusted}
     figures.planes |= planes
     for name in ZONE_NAMES:
         section = _section(shape, interior, planes[name]) if name in planes else None
         if section is None:
             figures.withheld[name] = _MISSES if name in planes else "the appendage is too short"
+            continue
+        if _enters_atrium(interior, section):
+            figures.withheld[name] = "the plane runs past the ostium into the atrium"
             continue
         to_tip = float(np.linalg.norm(line.points_lps_mm[-1] - section.plane.centre_lps_mm))
         depth_mm = None if doubt else to_tip if name == "watchman" else figures.depth_mm
@@ -193,9 +199,24 @@ def _section(shape: AppendageShape, interior: Interior, plane: Plane) -> Section
         return None
     base = interior.ostium.plane
     offset = section.plane.centre_lps_mm - base.centre_lps_mm
-    in_atrium = offset @ base.normal_lps < -1.5 and np.linalg.norm(offset) < 12
+    in_atrium = offset @ base.normal_lps < -_RIM_MM and np.linalg.norm(offset) < 12
     at_edge = shape.cut_off and not shape.field_of_view.contains(section.contour_lps_mm, -1.5).all()
     return None if in_atrium or at_edge else section
+
+
+def _enters_atrium(interior: Interior, section: Section) -> bool:
+    return bool(interior.ostium.plane.heights(section.contour_lps_mm).min() < -_RIM_MM)
+
+
+def _clear_of_atrium(interior: Interior, plane: Plane) -> Plane:
+    """In an appendage that bends at once, the plane turns back towards the ostium's."""
+    for share in (0, 0.25, 0.5, 0.75, 1):
+        normal = (1 - share) * plane.normal_lps + share * interior.ostium.plane.normal_lps
+        turned = Plane.through(plane.centre_lps_mm, normal)
+        section = section_of(interior.lumen, turned)
+        if section is None or not _enters_atrium(interior, section):
+            break
+    return turned
 
 
 def _add_whole_length(

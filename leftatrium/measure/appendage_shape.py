@@ -81,7 +81,8 @@ class AppendageShape:
         field = occupancy(main)
         mesh = Mesh.round(field)
         atrium, vein = (_nearby(each, main) for each in (atrium, vein))
-        opening, source = atrium and opening_into(mesh, atrium), "where it meets the atrium"
+        opening = opening_into(mesh, atrium) if atrium else None
+        source = "where it meets the atrium"
         if opening is None:
             opening, source = flat_opening(mesh, field), "the mask's flat face"
             if atrium and opening:
@@ -91,12 +92,12 @@ class AppendageShape:
         return cls(
             volume_ml(whole),
             mesh,
-            opening and _interior(field, mesh, opening, source),
+            _interior(field, mesh, opening, source) if opening else None,
             opening_into(Mesh.of(vein), atrium) if _is_sizeable(vein) and vein and atrium else None,
             (scan or mask).grid,
             max(float(each.grid.spacing_mm.max()) for each in (scan or mask, mask)),
             is_cut_off(mask, scan),
-            scan and has_filling_defect(scan, main),
+            has_filling_defect(scan, main) if scan else None,
             tuple(notes),
         )
 
@@ -115,7 +116,7 @@ def _is_sizeable(vein: Volume | None) -> bool:
 
 def _opening_at(field: Volume, mesh: Mesh, plane: Plane) -> Opening | None:
     section = section_of(field, plane.facing(mesh.points_lps_mm.mean(axis=0) - plane.centre_lps_mm))
-    return section and Opening(section.plane, section.contour_lps_mm)
+    return Opening(section.plane, section.contour_lps_mm) if section else None
 
 
 def _interior(field: Volume, mesh: Mesh, opening: Opening, source: str) -> Interior | None:

@@ -91,6 +91,10 @@ def measure_atrium(
     figures.veins, figures.appendage = name_branches(branches, grid.to_lps(np.argwhere(body)))
     if not figures.veins:
         figures.withheld["vein_count"] = "the mask has no vein stump that is long enough"
+    if figures.appendage is None:
+        figures.warnings.append(
+            "No appendage was told apart. If the mask holds one, it counts as body or as a vein."
+        )
     if is_cut_off(mask, scan):
         edges = (scan or mask).grid
         if (~edges.contains(figures.body_mesh.points_lps_mm, -0.5)).mean() > 0.01:

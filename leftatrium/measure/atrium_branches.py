@@ -15,8 +15,9 @@ from leftatrium.measure.sections import Section, section_of
 
 # The body is where a ball of this share of the largest one fits.
 _BALL_SHARE, _BALL_RANGE_MM = 0.62, (4.0, 15.0)
-# A branch is told apart this far from the body, and reaches at least this far.
-_APART_MM, _SHORTEST_MM = 4.5, 6.5
+# A branch is told apart this far from the body, and goes on for at least this much.
+_APART_MM, _SHORTEST_MM = 4.5, 2.0
+_FORK_STEP_MM, _LATEST_FORK_MM = 2.0, 10.0
 _SMALLEST_ML = 0.08
 # The ostium is where the funnel's diameter first falls by less than this, per mm.
 _FUNNEL_SLOPE = 0.9
@@ -37,21 +38,18 @@ def find_branches(field: Volume) -> tuple[list[Branch], np.ndarray]:
     radius = min(np.clip(_BALL_SHARE * depth.max(), *_BALL_RANGE_MM), 0.9 * depth.max())
     core = largest_component(depth > radius)
     beyond = (ndimage.distance_transform_edt(~core, spacing) - radius) * inside
-    parts, count = ndimage.label(beyond > _APART_MM)
     outer = np.argwhere(beyond > 0.5)
-    points, heights, owners = grid.to_lps(outer), beyond[tuple(outer.T)], parts[tuple(outer.T)]
+    points, heights = grid.to_lps(outer), beyond[tuple(outer.T)]
+    core_lps_mm, claimed = grid.to_lps(np.argwhere(core)[::5]), heights > _APART_MM
     branches, removed = [], np.zeros(grid.shape, bool)
-    for number in range(1, count + 1):
-        own = owners == number
-        if heights[own].max() < _SHORTEST_MM or own.sum() * grid.voxel_ml < _SMALLEST_ML:
-            continue
-        ostium = _ostium(field, points[own], heights[own], grid.to_lps(np.argwhere(core)[::5]))
-        if ostium is None:
+    for own in _stumps(outer, heights, np.ones(len(outer), bool), _APART_MM, grid.voxel_ml):
+        ostium = _ostium(field, points[own], heights[own], core_lps_mm)
+        if ostium is None or _is_mitral_funnel(ostium, core_lps_mm):
             continue
         past = np.zeros(grid.shape, bool)
         offsets = np.linalg.norm(points - ostium.plane.centre_lps_mm, axis=1)
         stump = (ostium.plane.heights(points) > 0) & (offsets < ostium.max_diameter_mm / 2 + 5)
-        kept = (stump & (owners == 0)) | (own & (stump | (offsets > ostium.max_diameter_mm / 2)))
+        kept = (stump & ~claimed) | (own & (stump | (offsets > ostium.max_diameter_mm / 2)))
         past[tuple(outer[kept].T)] = True
         past = largest_component(past)
         removed |= past
@@ -60,26 +58,58 @@ def find_branches(field: Volume) -> tuple[list[Branch], np.ndarray]:
     return branches, removed | (ndimage.binary_dilation(removed, iterations=2) & ~inside)
 
 
+def _stumps(
+    indices: np.ndarray, heights: np.ndarray, among: np.ndarray, level_mm: float, voxel_ml: float
+) -> list[np.ndarray]:
+    """The parts above a level. One that forks soon after is two branches that touch."""
+    chosen = among & (heights > level_mm)
+    if not chosen.any():
+        return []
+    cells = tuple((indices[chosen] - indices[chosen].min(axis=0)).T)
+    filled = np.zeros([axis.max() + 1 for axis in cells], bool)
+    filled[cells] = True
+    owners = np.zeros(len(indices), int)
+    owners[chosen] = ndimage.label(filled)[0][cells]
+    stumps = []
+    for number in np.flatnonzero(np.bincount(owners)[1:] * voxel_ml >= _SMALLEST_ML) + 1:
+        own, forks = owners == number, []
+        if level_mm < _LATEST_FORK_MM:
+            forks = _stumps(indices, heights, own, level_mm + _FORK_STEP_MM, voxel_ml)
+        if len(forks) > 1:
+            stumps += forks
+        elif heights[own].max() >= level_mm + _SHORTEST_MM:
+            stumps.append(own)
+    return stumps
+
+
 def _ostium(
     field: Volume, points: np.ndarray, heights: np.ndarray, core: np.ndarray
 ) -> Section | None:
-    base = points[heights < _APART_MM + 2].mean(axis=0)
+    heights = heights - heights.min()
+    base = points[heights < 2].mean(axis=0)
     gaps = np.linalg.norm(core - base, axis=1)
     away = unit(base - core[gaps < gaps.min() + 4].mean(axis=0))
-    onward = points[heights < _APART_MM + 12].mean(axis=0) - base
-    axis = Plane.through(base, away * 2 + onward)
-    sections = [section_of(field, axis.shifted(along)) for along in range(-6, 7)]
-    narrow = [
-        each if each and each.max_diameter_mm < _WIDEST_OSTIUM_MM else None for each in sections
-    ]
-    for section, later in zip(narrow, narrow[2:], strict=False):
-        if (
-            section
-            and later
-            and section.area_derived_mm - later.area_derived_mm < 2 * _FUNNEL_SLOPE
-        ):
-            return section
+    axis = Plane.through(base, away * 2 + points[heights < 12].mean(axis=0) - base)
+    # Only the branch's own surroundings, or a neighbour that touches it would count too.
+    widest_mm = min(
+        _WIDEST_OSTIUM_MM, 2 * np.linalg.norm(points[heights < 2] - base, axis=1).max() + 10
+    )
+    sections = [section_of(field, axis.shifted(along)) for along in range(-6, 9)]
+    for limit_mm in (widest_mm, _WIDEST_OSTIUM_MM):
+        own = [each if each and each.max_diameter_mm < limit_mm else None for each in sections]
+        slopes = [
+            (max(_FUNNEL_SLOPE, (section.area_derived_mm - later.area_derived_mm) / 2), number)
+            for number, (section, later) in enumerate(zip(own, own[2:], strict=False))
+            if section and later
+        ]
+        if slopes:
+            return own[min(slopes)[1]]
     return None
+
+
+def _is_mitral_funnel(ostium: Section, core: np.ndarray) -> bool:
+    direction = unit(ostium.plane.centre_lps_mm - core.mean(axis=0))
+    return bool(direction[2] < -0.5 and direction[1] < 0)
 
 
 def name_branches(
@@ -96,7 +126,8 @@ def name_branches(
 
     left = [branch for branch in branches if place(branch)[0] > 0]
     appendage = max(left, key=forwardness, default=None)
-    if appendage is not None and forwardness(appendage) < 0.2:
+    # Of three on the left, two are enough for the veins.
+    if appendage is not None and forwardness(appendage) < (0.2 if len(left) < 3 else -0.05):
         appendage = None
     veins = {}
     for side, own in [("right", [b for b in branches if b not in left]), ("left", left)]:

@@ -26,7 +26,9 @@ class Curve:
         return float(self.along_mm[-1])
 
     def at(self, along_mm: ArrayLike) -> np.ndarray:
-        axes = [np.interp(along_mm, self.along_mm, axis) for axis in self.points_lps_mm.T]
+        axes = [
+            np.interp(np.asarray(along_mm), self.along_mm, axis) for axis in self.points_lps_mm.T
+        ]
         return np.stack(axes, axis=-1)
 
     def direction(self, along_mm: ArrayLike, span_mm: float = 6.0) -> np.ndarray:

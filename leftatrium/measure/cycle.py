@@ -17,9 +17,7 @@ class Cycle:
     def volumes_ml(self) -> dict[str, float | None]:
         """Of the appendage, or of the atrium's body."""
         return {
-            name: each.body_volume_ml
-            if isinstance(each, AtriumFigures)
-            else each and each.volume_ml
+            name: getattr(each, "body_volume_ml", each.volume_ml) if each else None
             for name, each in self.phases.items()
         }
 

@@ -135,7 +135,8 @@ class Skeleton:
         spine[[int(((self._points - point) ** 2).sum(axis=1).argmin()) for point in line]] = True
         remoteness = self._distances(np.flatnonzero(spine))
         remoteness[~np.isfinite(remoteness) | self._at_ostium] = 0
-        owners, found = np.full(len(spine), -1), []
+        owners = np.full(len(spine), -1)
+        found: list[tuple[float, tuple[float, ...], float]] = []
         for _ in range(_MOST_CANDIDATES):
             tip = int(remoteness.argmax())
             if remoteness[tip] < _SHORTEST_LOBE_MM + 1:

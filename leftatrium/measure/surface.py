@@ -23,7 +23,7 @@ class Surface:
 
     @classmethod
     def of(cls, mask: Volume) -> Surface:
-        codes = np.pad(mask.voxels != 0, 1).view(np.uint8)
+        codes: np.ndarray = np.pad(mask.voxels != 0, 1).view(np.uint8)
         for axis, shift in enumerate((4, 2, 1)):
             layers = np.moveaxis(codes, axis, 0)
             codes = np.moveaxis(layers[:-1] | (layers[1:] << shift), 0, axis)

@@ -92,7 +92,7 @@ def ready_model(kind: type[AnyModel], folder: str | Path | None, device: torch.d
     folder = model_folder(kind.structure, folder).absolute()
     files = [folder / CARD_NAME, folder / WEIGHTS_NAME]
     changed = tuple(file.stat().st_mtime_ns for file in files if file.exists())
-    return cast(AnyModel, _ready_model(kind, folder, device, changed))
+    return cast(AnyModel, _ready_model(kind, folder, device, changed))  # type: ignore[arg-type]
 
 
 @functools.lru_cache(maxsize=4)

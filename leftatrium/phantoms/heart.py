@@ -76,7 +76,7 @@ def grow_heart(rng: np.random.Generator) -> Heart:
     turn = Rotation.from_rotvec(rng.normal(0, 6, 3), degrees=True).as_matrix()
     size = np.exp(rng.normal(0, 0.06))
     pose = turn @ np.diag(size * np.exp(rng.normal(0, 0.04, 3)))
-    tubes = {}
+    tubes: dict[str, np.ndarray] = {}
     for name, courses in _TEMPLATE.items():
         spread = 1.0 if name in _SMALL_VESSELS or name == "atrium" else 1.6
         shift, girth = rng.normal(0, spread, 3), size * np.exp(rng.normal(0, 0.08))
@@ -105,7 +105,7 @@ def _branches(
         heading = unit(unit(direction) + rng.normal(0, 0.45, 3))
         radius = max(root[3] * rng.uniform(0.5, 0.7), 0.7)
         end = np.array([*(root[:3] + heading * rng.uniform(12, 24)), radius])
-        parts.append(tube([[*root[:3], root[3] * 0.8], end]))
+        parts.append(tube(np.array([[*root[:3], root[3] * 0.8], end])))
         if depth > 1:
             parts.append(_branches(rng, end, heading, depth - 1))
     return np.concatenate(parts)

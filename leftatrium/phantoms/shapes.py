@@ -51,7 +51,7 @@ class Lattice:
     """Large, smooth organs are drawn on a coarse grid, then interpolated onto the scan's."""
 
     def __init__(self, fine: Grid) -> None:
-        shape = np.ceil(fine.shape * fine.spacing_mm / _LATTICE_MM) + 6
+        shape = np.ceil(fine.spacing_mm * fine.shape / _LATTICE_MM) + 6
         self.grid = Grid.upright(fine.centre_lps_mm, shape, _LATTICE_MM)
         mapping = self.grid.index_from(fine)
         self._weights = []

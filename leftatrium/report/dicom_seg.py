@@ -59,7 +59,7 @@ def _segmentation(
     ]
     for header in headers:
         for keyword in _MAY_BE_EMPTY:
-            header.setdefault(keyword, None)  # type: ignore[arg-type]
+            header.setdefault(keyword, None)
     if len(headers) < len(voxels):
         # One file of many frames, in its own order and perhaps with other phases.
         frames = np.zeros((int(headers[0].NumberOfFrames), *voxels.shape[1:]), bool)

@@ -95,7 +95,7 @@ def _appendage_tables(figures: AppendageFigures) -> dict[str, Rows]:
     body = [
         ("Volume", _shown(figures.volume_ml, " mL")),
         ("Depth, square to the ostium", _shown(figures.depth_mm, " mm")),
-        ("Centreline length", _shown(line and line.length_mm, " mm")),
+        ("Centreline length", _shown(line.length_mm if line else None, " mm")),
         ("Bend (180° is straight)", _shown(figures.bend_angle_deg, "°", 0)),
         ("Lobes", str(len(lobes) or WITHHELD)),
         *(

@@ -79,12 +79,13 @@ def _atrium_views(figures: AtriumFigures) -> Figure:
         figures.mesh.centres_lps_mm, distance_upper_bound=1.5
     )
     colours = np.where(np.isfinite(gaps)[:, None], [0.85, 0.45, 0.36], [0.75, 0.77, 0.8])
-    lines = [
-        (each.contour_lps_mm, PLANE_COLOURS["ostium" if name == "appendage" else "watchman"])
-        for name, each in figures.sections.items()
-    ]
     figure, panels = _row(len(_ATRIUM_VIEWS))
     for axes, (name, direction) in zip(panels, _ATRIUM_VIEWS.items(), strict=True):
+        lines = [
+            (each.contour_lps_mm, PLANE_COLOURS["ostium" if key == "appendage" else "watchman"])
+            for key, each in figures.sections.items()
+            if each.plane.normal_lps @ direction > -0.5
+        ]
         draw_surface(axes, figures.mesh, colours, np.array(direction), lines)
         axes.set_title(name, fontsize=9)
     return figure

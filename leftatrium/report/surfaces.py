@@ -35,7 +35,7 @@ def draw_surface(
     corners = points[mesh.triangles[order], :2]
     axes.add_collection(
         PolyCollection(corners, closed=False, facecolors=shades, antialiased=False),
-        autolim=False,  # type: ignore[arg-type]
+        autolim=False,
     )
     for line, colour in lines:
         axes.plot(*(line @ frame)[:, :2].T, color=colour, linewidth=1.3)

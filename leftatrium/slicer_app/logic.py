@@ -188,7 +188,7 @@ class SegmentationLogic(ScriptedLoadableModuleLogic):
         self._poses.clear()
         self.measuring.forget()
 
-    def model_options(self) -> dict[str, str]:
+    def model_options(self) -> dict[str, Any]:
         folder = model_folder(self.structure.key, self.settings.model).absolute()
         return {
             "structure": self.structure.key,

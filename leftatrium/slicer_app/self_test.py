@@ -17,6 +17,7 @@ def check_module(
 ) -> None:
     phantom = logic.load_example()
     volume, segment_id = logic.volume, logic.structure.main.segment_id
+    assert volume is not None
     node = logic.segment(volume)
     result = logic.result
     assert result is not None

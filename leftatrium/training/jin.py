@@ -36,7 +36,8 @@ _FROM_NOISE = Stage("", 0, 2e-3, freeze_statistics_at=0.85)
 def train_in_stages(
     model: AppendageModel, samples: AppendageSamples, run: Run, share: float, imagenet: bool
 ) -> dict[str, History]:
-    settings, histories = model.settings, {}
+    settings = model.settings
+    histories: dict[str, History] = {}
 
     def step_loss(network: FCN, step: Step) -> Tensor:
         inputs, _, appendage = samples.draw(step)

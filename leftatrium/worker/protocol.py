@@ -30,6 +30,7 @@ def packed(result: Segmentation) -> Outcome:
         "uncertainty": result.uncertainty.voxels,
         "uncertainty_to_lps": result.uncertainty.grid.index_to_lps,
         "confidence": result.confidence,
+        "cut_off": result.cut_off,
         "device": result.device,
         "notes": result.notes,
     }
@@ -43,6 +44,7 @@ def unpacked(outcome: Outcome) -> Segmentation:
         outcome["labels"],
         Volume(doubt, Grid(doubt.shape, outcome["uncertainty_to_lps"])),
         outcome["confidence"],
+        outcome["cut_off"],
         outcome["device"],
         tuple(outcome["notes"]),
     )

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Callable, Iterator
+from typing import Any
 
 import ctk
 import qt
@@ -12,7 +13,8 @@ import slicer
 from leftatrium.errors import explain
 from leftatrium.slicer_app.nodes import Node
 
-Widget = qt.QWidget
+# PythonQt's classes exist only inside Slicer.
+Widget = Any
 
 _ALERT_STYLE = "background: #fff3cd; color: #5c4400; border-radius: 3px; padding: 5px;"
 _ROW_HEIGHT = 22
