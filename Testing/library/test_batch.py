@@ -74,7 +74,8 @@ def test_a_folder_of_good_bad_and_like_named_scans(scans, tmp_path):
 
 def test_a_list_as_a_spreadsheet_saves_it(scans, tmp_path):
     (tmp_path / "list.csv").write_text(
-        "My cohort;;;\r\nCase;Image;Phase;Fiducials\r\n\r\n../Öhrchen;scans\\ct3.nii;1,0;scans/ct3.mrk.json\r\n"
+        "My cohort;;;\r\nCase;Image;Phase;Fiducials\r\n\r\n"
+        "../Öhrchen;scans\\ct3.nii;1,0;scans/ct3.mrk.json\r\n"
         "two;scans/ct4.nii;late;\r\nthree;scans/ct4.nii;2;\r\n;absent.nii;;\r\n",
         "cp1252",
     )

@@ -50,9 +50,9 @@ def test_saved_masks_are_scored_and_a_missing_one_counts_as_zero(tmp_path):
     assert summary["dice"]["mean"] == pytest.approx(np.mean(expected), abs=1e-4)
     assert "lone.nii" in summary["unpaired"][0]
     errors = [(int(ball(r).voxels.sum()) - int(truth.voxels.sum())) / 1000 for r in radii.values()]
-    assert summary["volume"]["bias_ml"] == pytest.approx(np.mean(errors), abs=1e-3)
+    assert summary["volume_bias_ml"] == pytest.approx(np.mean(errors), abs=1e-3)
     spread = stats.norm.ppf(0.975) * np.std(errors, ddof=1)
-    assert summary["volume"]["limits_of_agreement_ml"] == pytest.approx(
+    assert summary["limits_of_agreement_ml"] == pytest.approx(
         np.mean(errors) + np.array([-spread, spread]), abs=0.01
     )
     assert len(list((tmp_path / "out").rglob("*.png"))) >= 2

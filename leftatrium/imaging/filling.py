@@ -17,8 +17,8 @@ FILLING_DEFECT = (
 )
 _SPACING_MM = 1.2
 _VOXEL_ML = _SPACING_MM**3 / 1000
-_CORE_MM = 3.0
-_FAINT_SHARE, _FAINT_ML = 0.55, 0.1
+_CORE_MM = 2.0
+_FAINT_SHARE, _FAINT_ML = 0.5, 0.04
 # A clot is even soft tissue. Between blood and fat the same values lie on a steep slope.
 _SOFT_HU, _STEEPEST_HU_PER_MM = (10.0, 80.0), 22.0
 _CLOT_ML, _CLOT_HU, _CLOT_GAP_MM = 0.1, 35.0, 4.3
@@ -39,8 +39,10 @@ def has_filling_defect(scan: Volume, appendage: Volume) -> bool:
 
 def _has_faint_core(image: np.ndarray, inside: np.ndarray) -> bool:
     near = ndimage.find_objects(ndimage.maximum_filter(inside, 3).view(np.uint8))[0]
-    core = image[near][ndimage.distance_transform_edt(inside[near], _SPACING_MM) >= _CORE_MM]
-    faint = core.size and (core < _FAINT_SHARE * np.percentile(core, 85)).sum()
+    core = ndimage.distance_transform_edt(inside[near], _SPACING_MM) >= _CORE_MM
+    # The brightest neighbour, so that a blurred wall does not count as faint blood.
+    blood = ndimage.maximum_filter(image[near], 3)[core]
+    faint = blood.size and (blood < _FAINT_SHARE * np.percentile(image[near][core], 90)).sum()
     return bool(faint * _VOXEL_ML > _FAINT_ML)
 
 
@@ -58,8 +60,10 @@ def _has_plug(image: np.ndarray, inside: np.ndarray) -> bool:
         face = lumen[gaps <= gaps.min() + 1.3]
         close = clot[KDTree(face).query(clot)[0] * _SPACING_MM < 9]
         inward = face.mean(axis=0) - close.mean(axis=0)
-        steps = np.arange(40)[:, None] * inward / (np.linalg.norm(inward) + 1e-9)
+        inward /= np.linalg.norm(inward) + 1e-9
+        steps = np.arange(40)[:, None] * inward
         ray = ndimage.map_coordinates(inside, (face.mean(axis=0) + steps).T, order=0)
-        if ray.sum() * _SPACING_MM >= _LUMEN_BEHIND_MM:
+        # What lies straight below is the ventricle's wall.
+        if ray.sum() * _SPACING_MM >= _LUMEN_BEHIND_MM and inward[0] < 0.65:
             return True
     return False

@@ -15,6 +15,7 @@ from leftatrium.measure.sections import section_of
 
 SPACING_MM = 0.5
 _EXTENSION_MM = 9.0
+_LAYERS = 4
 
 
 def opened(field: Volume, mesh: Mesh, opening: Opening) -> Volume:
@@ -36,10 +37,12 @@ def opened(field: Volume, mesh: Mesh, opening: Opening) -> Volume:
     count = min(int(np.ceil((unevenness_mm + blur_mm) / SPACING_MM)), grid.shape[0] - 1 - base)
     # From there the wall goes on down to the ostium at its own taper.
     growth = _taper(field, plane.shifted(count * SPACING_MM)) * SPACING_MM / (0.7 * blur_mm)
-    edge = special.ndtri(np.clip(values[base + count], 1e-5, 1 - 1e-5))
-    for step in range(1, count + 1):
+    # Over several layers, since one alone shows the voxels' staircase.
+    layers = special.ndtri(np.clip(values[base + count :][:_LAYERS], 1e-5, 1 - 1e-5))
+    edge = layers.mean(axis=0) + growth * (len(layers) - 1) / 2
+    for step in range(count + 1):
         layer = values[base + count - step]
-        np.maximum(layer, special.ndtr(edge + growth * step) * near_face, out=layer)
+        layer[near_face] = special.ndtr(edge + growth * step)[near_face]
     behind = values[base - round(_EXTENSION_MM / SPACING_MM) : base]
     np.maximum(behind, values[base] * near_face, out=behind)
     return Volume(values, grid)
@@ -47,10 +50,11 @@ def opened(field: Volume, mesh: Mesh, opening: Opening) -> Volume:
 
 def _taper(field: Volume, plane: Plane) -> float:
     """By how many mm the radius falls, per mm inward."""
-    near, far = (section_of(field, plane.shifted(along)) for along in (0.5, 3.5))
-    if near is None or far is None:
+    sections = {along: section_of(field, plane.shifted(along)) for along in (0.5, 2, 3.5, 5)}
+    radii = {along: each.area_derived_mm / 2 for along, each in sections.items() if each}
+    if len(radii) < len(sections):
         return 0.0
-    return float(np.clip((near.area_derived_mm - far.area_derived_mm) / 6, -0.4, 0.4))
+    return float(np.clip(-np.polyfit(list(radii), list(radii.values()), 1)[0], -0.4, 0.4))
 
 
 def _blur_mm(field: Volume, direction: np.ndarray) -> float:
