@@ -33,17 +33,21 @@ def refine(
     smoothness = SmoothnessKernel(unary, smoothness_sigmas)
     appearance = AppearanceKernel(intensity[window], appearance_sigmas, settings.intensity_sigma)
     beta = beta_factor(unary.sigmoid()) if settings.beta else None
-    belief = unary
+    belief, vote, message = unary.clone(), torch.empty_like(unary), torch.empty_like(unary)
+
+    def pass_messages(start: Tensor, total: Tensor) -> None:
+        torch.add(start, smoothness(vote), alpha=2 * settings.smoothness_weight, out=total)
+        appearance.add_to(total, vote, 2 * settings.appearance_weight)
+
     for _ in range(settings.iterations):
-        # Q(appendage) - Q(background).
-        vote = belief.sigmoid().mul_(2).sub_(1)
-        # The sum over j of (βi + βj) Kij Qj is βi K(Q)i + K(βQ)i.
-        votes = vote[None] if beta is None else torch.stack([vote, beta * vote])
-        message = smoothness(votes).mul_(settings.smoothness_weight)
-        message.add_(appearance(votes), alpha=settings.appearance_weight)
-        belief = unary + (
-            message[0] if beta is None else torch.addcmul(message[1], beta, message[0])
-        )
+        # Half of Q(appendage) - Q(background).
+        torch.sigmoid(belief, out=vote).sub_(0.5)
+        if beta is not None:
+            # The sum over j of (βi + βj) Kij Qj is βi K(Q)i + K(βQ)i.
+            pass_messages(unary.new_zeros(()), message)
+            torch.addcmul(unary, beta, message, out=message)
+            vote *= beta
+        pass_messages(unary if beta is None else message, belief)
     refined[window] = belief
     return refined
 

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import functools
 from dataclasses import dataclass
 from pathlib import Path
 
 from leftatrium.errors import InputError
+from leftatrium.files import require_readable
 from leftatrium.measure.sections import Section
 from leftatrium.tables import Row, read_table
 
@@ -59,6 +61,12 @@ class DeviceSize:
 
 def read_devices(path: str | Path | None = None) -> list[DeviceSize]:
     path = Path(path or SHIPPED_TABLE)
+    require_readable(path)
+    return list(_sizes_in(path.absolute(), path.stat().st_mtime_ns, path.stat().st_size))
+
+
+@functools.lru_cache(maxsize=4)
+def _sizes_in(path: Path, *_version: int) -> list[DeviceSize]:
     sizes = [_size_in(row) for row in read_table(path, ["device", "zone", "diameter", *_NUMBERS])]
     if not sizes:
         raise InputError(f"{path} lists no device.")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -32,11 +33,14 @@ class Plane:
         offsets = points_lps_mm - centre
         return cls(centre, np.linalg.eigh(offsets.T @ (offsets * weights[:, None]))[1][:, 0])
 
-    @property
+    @cached_property
     def axes(self) -> np.ndarray:
         """Two unit vectors within the plane, as rows."""
-        first = unit(np.cross(self.normal_lps, np.eye(3)[np.abs(self.normal_lps).argmin()]))
-        return np.stack([first, np.cross(self.normal_lps, first)])
+        x, y, z = self.normal_lps.tolist()
+        # The cross product with the normal, as a matrix: numpy's own is slow for one vector.
+        crossing = np.array([[0, -z, y], [z, 0, -x], [-y, x, 0]])
+        first = unit(crossing[:, np.abs(self.normal_lps).argmin()])
+        return np.array([first, crossing @ first])
 
     def heights(self, points_lps_mm: np.ndarray) -> np.ndarray:
         return np.asarray((points_lps_mm - self.centre_lps_mm) @ self.normal_lps)

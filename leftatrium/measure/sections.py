@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from scipy import ndimage
 
-from leftatrium.imaging.interpolation import resampled
 from leftatrium.imaging.volume import Volume
 from leftatrium.measure.planes import Plane
 
@@ -64,7 +64,10 @@ def section_of(field: Volume, plane: Plane) -> Section | None:
     for reach in _REACHES_MM:
         grid = plane.grid([0, -reach, -reach], [0, reach, reach], _SPACING_MM)
         # Closed by a frame of zeros, so that a contour that leaves the window can be told.
-        values = np.pad(resampled(field, grid)[0], 1)
+        values = np.zeros(np.add(grid.shape[1:], 2), np.float32)
+        values[1:-1, 1:-1] = ndimage.affine_transform(
+            field.voxels, field.grid.index_from(grid), output_shape=grid.shape, order=1
+        )[0]
         lines = contourpy.contour_generator(z=values, line_type="Separate").lines(0.5)
         outlines = [np.asarray(line)[:, ::-1] * _SPACING_MM - _SPACING_MM - reach for line in lines]
         outlines = [each for each in outlines if _signed_areas(each).sum() > _SMALLEST_AREA_MM2]
@@ -83,8 +86,9 @@ def _signed_areas(outline: np.ndarray) -> np.ndarray:
 
 
 def _miss_mm(outline: np.ndarray) -> float:
-    turns = np.ptp(np.unwrap(np.arctan2(*outline.T))[[0, -1]])
-    return 0.0 if turns > np.pi else float(np.linalg.norm(outline, axis=1).min())
+    points = outline @ [1, 1j] + 1e-9
+    turns = abs(np.angle(points[1:] / points[:-1]).sum())
+    return 0.0 if turns > np.pi else float(np.abs(points).min())
 
 
 def _measured(outline: np.ndarray, plane: Plane) -> Section:

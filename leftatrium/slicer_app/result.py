@@ -174,6 +174,9 @@ class Result:
         return node
 
     def show_surfaces(self) -> None:
+        # Surface nets with their own smoothing are several times faster than Slicer's default.
+        for parameter in ("Conversion method", "SurfaceNets smoothing"):
+            self.node.GetSegmentation().SetConversionParameter(parameter, "1")
         self.node.CreateClosedSurfaceRepresentation()
         for neighbour in self.structure.parts[1:]:
             self.node.GetDisplayNode().SetSegmentOpacity3D(neighbour.segment_id, 0.35)

@@ -159,6 +159,7 @@ def _provenance(
                 "device": run.device.type,
                 "steps": len(history.losses),
                 "minutes": round(history.seconds / 60, 1),
+                "seconds_per_step": round(history.seconds / len(history.losses), 3),
                 "last_loss": round(sum(last := history.losses[-100:]) / len(last), 4),
             }
             for name, history in histories.items()

@@ -57,6 +57,10 @@ class RunSection:
         layout.addWidget(self.problem)
         self._timer = widgets.timer(_POLL_MS, self._poll)
 
+    @property
+    def working(self) -> bool:
+        return bool(self._timer.active)
+
     def start(self, every_phase: bool = False) -> None:
         self.begin(functools.partial(self._logic.start, every_phase))
 

@@ -1,0 +1,1 @@
+"""`python -m Testing.benchmarks` times us and each peer in one run, with equal threads."""
