@@ -44,6 +44,10 @@ def small_ct(seed=3):
 small_mri = functools.cache(example_mri)
 
 
+def phantom_for(structure):
+    return small_ct() if structure == "laa" else small_mri()
+
+
 def dice(first, second):
     first, second = (getattr(each, "voxels", each) > 0 for each in (first, second))
     return 2 * (first & second).sum() / (first.sum() + second.sum())

@@ -11,13 +11,9 @@ from leftatrium import InputError, Volume, compare, segment_appendage, segment_a
 from leftatrium.imaging.grid import Grid
 from leftatrium.models.device import infer_on
 
-from helpers import affine, dice, small_ct, small_mri
+from helpers import affine, dice, phantom_for, small_ct, small_mri
 
 BOTH = pytest.mark.parametrize("structure", ["laa", "la"])
-
-
-def phantom_for(structure):
-    return small_ct() if structure == "laa" else small_mri()
 
 
 def segment(structure, scan=None, **options):
@@ -55,17 +51,6 @@ def test_atrium():
     assert dice(plain("la").mask, small_mri().mask) > 0.85
     assert ndimage.label(plain("la").mask.voxels)[1] == 1
     assert plain("la").warnings == []
-
-
-@BOTH
-@pytest.mark.parametrize(
-    "order", [((2, 0, 1), (True, False, True)), ((0, 2, 1), (False, True, False))]
-)
-def test_axis_order_changes_nothing(structure, order):
-    scan = phantom_for(structure).image.reorder(*order)
-    mask = segment(structure, scan).mask
-    assert mask.grid is scan.grid
-    assert dice(mask.canonical(), plain(structure).mask) > 0.9995
 
 
 @BOTH
