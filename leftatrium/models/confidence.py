@@ -10,12 +10,15 @@ from leftatrium.imaging.sampling import Field
 from leftatrium.imaging.tensors import to_array, to_tensor
 from leftatrium.imaging.volume import Volume
 
+# Two readers seldom agree better.
+_MOST_CONFIDENT = 0.97
+
 
 @dataclass(frozen=True)
 class ConfidenceSettings:
-    """Dice is estimated as `best`, less each kind of doubt times its weight."""
+    """Dice is estimated as the intercept, less each kind of doubt times its weight."""
 
-    best: float = 0.97
+    intercept: float = 0.97
     own_weight: float = 1.0
     other_weight: float = 0.3
     # A coarse network never agrees fully, and this much is no cause for doubt.
@@ -39,10 +42,16 @@ class Evidence:
         )
         return cls(*map(float, doubts))
 
-    def confidence(self, settings: ConfidenceSettings) -> float:
+    def estimate(self, settings: ConfidenceSettings) -> float:
         disagreement = max(0, self.other_doubt - settings.usual_disagreement)
-        loss = settings.own_weight * self.own_doubt + settings.other_weight * disagreement
-        return round(min(max(settings.best - loss, 0), 1), 3)
+        return (
+            settings.intercept
+            - settings.own_weight * self.own_doubt
+            - settings.other_weight * disagreement
+        )
+
+    def confidence(self, settings: ConfidenceSettings) -> float:
+        return round(min(max(self.estimate(settings), 0), _MOST_CONFIDENT), 3)
 
 
 def uncertainty_of(probability: Field) -> Volume:
