@@ -118,7 +118,7 @@ def test_a_structure_cut_by_the_edge_is_named(structure):
     )
     points = np.clip(small_ct().fiducials_lps_mm, *scan.grid.bounds_lps_mm)
     result = segment_appendage(scan, points) if structure == "laa" else segment_atrium(scan)
-    assert "cut off" in result.warnings[0]
+    assert "cut off" in result.warnings[-1]
 
 
 @pytest.mark.parametrize(

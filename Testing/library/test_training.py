@@ -30,7 +30,7 @@ def weights_in(folder):
 
 def test_appendage_training_lowers_the_loss(data, tmp_path):
     model = tmp_path / "model"
-    finished = command("train", "laa", data, "-o", model, "--steps", 24, "--simulated", 1)
+    finished = command("train", "laa", data, "-o", model, "--steps", 34, "--simulated", 1)
     assert finished.status == 0
     assert "fcn" in finished.err
     losses = np.load(model / "training" / "fcn.npz")["losses"]
@@ -46,6 +46,7 @@ def test_appendage_training_lowers_the_loss(data, tmp_path):
         "weights.safetensors",
         "loss.png",
         "fcn.npz",
+        "locator.npz",
         "job.json",
     }
     assert not any(b"Doe_" in path.read_bytes() for path in kept)
@@ -62,8 +63,8 @@ def test_an_interrupted_run_ends_like_a_whole_one(data, tmp_path):
             print,
         )
 
-    def interrupt(_stage, done, loss):
-        if loss is not None and done > 0.5:
+    def interrupt(stage, done, _loss):
+        if stage == "fcn" and done >= 0.5:
             raise KeyboardInterrupt
 
     run("whole")

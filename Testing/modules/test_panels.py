@@ -101,6 +101,7 @@ def test_place_apply_edit_compare_save_reopen(desktop, tmp_path, structure, sour
 
 def test_guide_names_each_point_and_draws_the_box(desktop, laa):
     laa.scan.selector.setCurrentNode(add_scan(small_ct().image))
+    assert "Press Apply" in laa.points.guide.text
     desktop.click(laa.points.place)
     names = ["first slice", "corner 1", "corner 2", "last slice"]
     points = small_ct().fiducials_lps_mm * [-1, -1, 1]

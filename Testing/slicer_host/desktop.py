@@ -19,6 +19,11 @@ ROOT = Path(__file__).resolve().parents[2]
 MODULE_NAMES = ("LAASegmentation", "LASegmentation")
 
 
+def _keep_and_print(kind, error, trace):
+    pythonqt.slot_errors.append(error)
+    sys.__excepthook__(kind, error, trace)
+
+
 class _Metadata:
     __slots__ = (
         "acknowledgementText",
@@ -68,7 +73,7 @@ class Desktop:
         slicer.util.selectModule = self.select
         slicer.util.getModuleWidget = self._widget
         # VTK prints an observer's exception through this hook, and carries on.
-        sys.excepthook = lambda _kind, error, _trace: pythonqt.slot_errors.append(error)
+        sys.excepthook = _keep_and_print
 
     def _widget(self, name):
         if name == "SegmentEditor":

@@ -41,7 +41,7 @@ def draw_panel(desktop, module, name):
     widget = unwrap(panel.parent)
     widget.resize(540, 100)
     desktop.settle()
-    widget.resize(540, widget.layout().heightForWidth(540))
+    widget.resize(540, widget.layout().heightForWidth(540) + 40)
     widget.grab().save(str(SCREENSHOTS / name))
     return panel, phantom
 
@@ -56,10 +56,11 @@ def draw_distances(panel, phantom):
     )
     view = panel.distance.view
     view.update(panel.logic.result, truth, "LAA")
+    from leftatrium.slicer_app.distance_view import colour_at
+
     colours = vtk.vtkColorTransferFunction()
-    own = view.model.GetDisplayNode().GetColorNode().GetColorTransferFunction()
     for share in np.linspace(0, 1, 9):
-        colours.AddRGBPoint(share * view.range_mm, *own.GetColor(share))
+        colours.AddRGBPoint(share * view.range_mm, *colour_at(share))
     mapper, actor, legend = vtk.vtkPolyDataMapper(), vtk.vtkActor(), vtk.vtkScalarBarActor()
     mapper.SetInputData(view.model.GetPolyData())
     mapper.SetLookupTable(colours)
@@ -69,13 +70,16 @@ def draw_distances(panel, phantom):
     legend.SetLabelFormat("%.1f")
     legend.SetMaximumWidthInPixels(55)
     renderer, window = vtk.vtkRenderer(), vtk.vtkRenderWindow()
+    flip = np.array([-1, -1, 1])
     renderer.AddActor(actor)
     renderer.AddViewProp(legend)
     renderer.SetBackground(0.2, 0.22, 0.25)
-    renderer.GetActiveCamera().SetPosition(0.5, 1, -0.4)
+    renderer.GetActiveCamera().SetPosition(
+        flip * view.distances.worst_lps_mm - view.model.GetPolyData().GetCenter()
+    )
     renderer.GetActiveCamera().SetViewUp(0, 0, 1)
     renderer.ResetCamera()
-    renderer.GetActiveCamera().Zoom(1.5)
+    renderer.GetActiveCamera().Zoom(1.25)
     window.SetOffScreenRendering(True)
     window.SetSize(640, 420)
     window.AddRenderer(renderer)

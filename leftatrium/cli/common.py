@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import gc
 import importlib
 import json
 from collections.abc import Callable, Iterator
@@ -81,12 +82,22 @@ def read_while_loading(
     with ThreadPoolExecutor(1) as pool:
         reading = pool.submit(read_source, image, series=series, phase=phase, note=notes.append)
         # Most bad input is refused by then, and need not wait for torch.
-        if torch and wait([reading], timeout=0.2).not_done:
-            importlib.import_module("torch")
+        if torch and not (wait([reading], timeout=0.2).done and reading.exception()):
+            import_for_good("leftatrium.segmenting")
     try:
         return reading.result(), notes
     except InputError as error:
         raise InputError(" ".join([*notes, str(error)])) from error
+
+
+def import_for_good(module: str) -> None:
+    """Keeps the collector off torch's objects, which costs half a second at import and at exit."""
+    gc.disable()
+    try:
+        importlib.import_module(module)
+        gc.freeze()
+    finally:
+        gc.enable()
 
 
 def warn(message: str) -> None:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import numpy as np
 from scipy import ndimage
-from scipy.spatial import KDTree
 
 from leftatrium.imaging.grid import Grid, widen
 from leftatrium.imaging.interpolation import resampled
@@ -51,14 +50,17 @@ def _has_plug(image: np.ndarray, inside: np.ndarray) -> bool:
     parts, _ = ndimage.label(
         ndimage.binary_erosion(even & (image > _SOFT_HU[0]) & (image < _SOFT_HU[1]))
     )
-    lumen = np.argwhere(inside)
+    lumen, near_lumen = np.argwhere(inside), ndimage.maximum_filter(inside, 7)
     for number in np.flatnonzero(np.bincount(parts.ravel())[1:] * _VOXEL_ML >= _CLOT_ML) + 1:
         clot = np.argwhere(parts == number)
-        gaps = KDTree(clot).query(lumen, distance_upper_bound=8)[0] * _SPACING_MM
-        if gaps.min() > _CLOT_GAP_MM or np.median(image[tuple(clot.T)]) < _CLOT_HU:
+        if not near_lumen[tuple(clot.T)].any() or np.median(image[tuple(clot.T)]) < _CLOT_HU:
+            continue
+        gaps = ndimage.distance_transform_edt(parts != number, _SPACING_MM)[inside]
+        if gaps.min() > _CLOT_GAP_MM:
             continue
         face = lumen[gaps <= gaps.min() + 1.3]
-        close = clot[KDTree(face).query(clot)[0] * _SPACING_MM < 9]
+        reaches = np.linalg.norm(clot - face.mean(axis=0), axis=1) * _SPACING_MM
+        close = clot[reaches < reaches.min() + 6]
         inward = face.mean(axis=0) - close.mean(axis=0)
         inward /= np.linalg.norm(inward) + 1e-9
         steps = np.arange(40)[:, None] * inward

@@ -13,7 +13,7 @@ from leftatrium.measure.structures import Figures
 from leftatrium.report.figures import figure_tables
 from leftatrium.slicer_app.geometry import flip_frame, frame_to_world
 from leftatrium.slicer_app.nodes import Node, add_node, fill_table, in_scene, remove_node
-from leftatrium.slicer_app.planes import PlaneNodes
+from leftatrium.slicer_app.planes import TITLES, PlaneNodes
 from leftatrium.slicer_app.result import Result
 
 _CURVE_STEP_MM = 3.0
@@ -25,15 +25,15 @@ class FigureView:
         self.contours: Node = None
         self.centreline: Node = None
 
-    def update(self, result: Result, figures: Figures) -> None:
+    def update(self, result: Result, figures: Figures, first: str = "") -> None:
+        """`first` is the plane whose figures lead the table."""
         name = result.structure.main.segment_id
         if not in_scene(self.table):
             self.table = add_node("vtkMRMLTableNode", f"{name} measurements", saved=False)
-        rows = [
-            row
-            for title, part in figure_tables(figures).items()
-            for row in [(title.upper(), ""), *part]
-        ]
+        # Beside the controls, so that its figures are in sight during a drag.
+        lead = TITLES.get(first, "?").split()[0]
+        tables = sorted(figure_tables(figures).items(), key=lambda t: not t[0].startswith(lead))
+        rows = [row for title, part in tables for row in [(title.upper(), ""), *part]]
         names, values = zip(*rows, strict=True)
         fill_table(self.table, {"Figure": list(names), "Value": list(values)})
         self._draw_contours(result, [each.contour_lps_mm for each in figures.sections.values()])

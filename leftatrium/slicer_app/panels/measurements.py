@@ -103,7 +103,7 @@ class MeasurementSection(VTKObservationMixin):
             warnings = [str(error)]
         review = NOT_REVIEWED
         if result is not None and figures is not None:
-            self.view.update(result, figures)
+            self.view.update(result, figures, self.plane.currentData if self._has_planes else "")
             review = self._logic.measuring.review(result)
             status = f"{'Planes and sizes' if self._has_planes else 'Figures'}: {review}."
             warnings = [*figures.warnings, *withheld_lines(figures.withheld)]

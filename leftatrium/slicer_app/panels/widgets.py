@@ -141,6 +141,7 @@ def table_view(tip: str) -> Widget:
     view = slicer.qMRMLTableView()
     view.toolTip = tip
     view.setMRMLScene(slicer.mrmlScene)
+    view.setSizePolicy(qt.QSizePolicy.Expanding, qt.QSizePolicy.Fixed)
     view.verticalHeader().visible = False
     view.verticalHeader().defaultSectionSize = _ROW_HEIGHT
     view.horizontalHeader().stretchLastSection = True
