@@ -12,6 +12,7 @@ from pydicom.uid import (
 )
 
 PATIENT_NAME, PATIENT_ID = "Quixley^Zebulon", "ZQ90817263"
+STUDY_UID, FRAME_UID = generate_uid(), generate_uid()
 
 
 def _numbers(values):
@@ -24,6 +25,7 @@ def _header(volume, sop_class, series_uid, number):
     header.file_meta.TransferSyntaxUID = ExplicitVRLittleEndian
     header.SOPClassUID, header.SOPInstanceUID = sop_class, generate_uid()
     header.PatientName, header.PatientID = PATIENT_NAME, PATIENT_ID
+    header.StudyInstanceUID, header.FrameOfReferenceUID = STUDY_UID, FRAME_UID
     header.SeriesDescription = f"Heart of {PATIENT_NAME}"
     header.Modality, header.SeriesInstanceUID, header.SeriesNumber = "CT", series_uid, number
     header.Rows, header.Columns = volume.grid.shape[1:]

@@ -127,6 +127,9 @@ def test_stopped_runs_end_with_a_clean_runs_table(scans, tmp_path):
             **options,
         )
 
+    def hear_ctrl_c():
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+
     def finished_count():
         return len(list(out.glob("records/*.json")))
 
@@ -134,7 +137,7 @@ def test_stopped_runs_end_with_a_clean_runs_table(scans, tmp_path):
         lambda pid: os.kill(pid, signal.SIGKILL),
         lambda pid: os.killpg(pid, signal.SIGINT),
     ):
-        goal, process = finished_count() + 3, start()
+        goal, process = finished_count() + 3, start(preexec_fn=hear_ctrl_c)
         wait_for(lambda goal=goal: finished_count() >= goal)
         assert "Another batch" in command(*arguments, out).err
         stop(process.pid)

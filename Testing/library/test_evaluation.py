@@ -9,11 +9,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from leftatrium import write_volume
+from leftatrium import Volume, write_volume
 from leftatrium.review.records import REJECTED, Record, Records
 from leftatrium.training.splits import folds_of, held_out
 
-from helpers import ball, command, dice, small_ct, small_mri
+from helpers import affine, ball, command, dice, small_ct, small_mri
 
 PATIENTS = st.lists(st.sampled_from([f"patient {n}" for n in range(30)]), min_size=5).filter(
     lambda names: len(set(names)) >= 5
@@ -95,9 +95,14 @@ def test_jins_stages_lower_the_loss(tmp_path):
 
 
 def test_jias_recipe_lowers_the_loss(tmp_path):
+    # A child's heart, since the paper's networks are slow.
+    image, mask = (
+        Volume(each.voxels, each.grid.moved(affine((0.33,) * 3)))
+        for each in (small_mri().image, small_mri().mask)
+    )
     for name in ("one", "two"):
-        write_volume(small_mri().image, tmp_path / "images" / f"{name}.nii")
-        write_volume(small_mri().mask, tmp_path / "labels" / f"{name}.nii")
+        write_volume(image, tmp_path / "images" / f"{name}.nii")
+        write_volume(mask, tmp_path / "labels" / f"{name}.nii")
     arguments = ["--preset", "jia", "--ensemble", 2, "--steps", 24]
     assert command("train", "la", tmp_path, "-o", tmp_path / "model", *arguments).status == 0
     runs = [np.load(path)["losses"] for path in (tmp_path / "model" / "training").glob("*.npz")]

@@ -9,6 +9,7 @@ from scipy import ndimage
 
 from leftatrium import InputError, Volume, compare, segment_appendage, segment_atrium
 from leftatrium.imaging.grid import Grid
+from leftatrium.measure.structures import Masks, measure
 from leftatrium.models.device import infer_on
 
 from helpers import affine, dice, phantom_for, small_ct, small_mri
@@ -119,6 +120,8 @@ def test_a_structure_cut_by_the_edge_is_named(structure):
     points = np.clip(small_ct().fiducials_lps_mm, *scan.grid.bounds_lps_mm)
     result = segment_appendage(scan, points) if structure == "laa" else segment_atrium(scan)
     assert "cut off" in result.warnings[-1]
+    for known in (scan, None):
+        assert measure(structure, Masks(result.mask), known).volume_ml is None
 
 
 @pytest.mark.parametrize(

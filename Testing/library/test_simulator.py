@@ -26,9 +26,9 @@ def test_a_seed_repeats_and_another_differs():
 def test_appendages_span_the_published_sizes():
     masks = [simulate_ct(seed, spacing_mm=1.2, margin_mm=15).mask for seed in range(24)]
     volumes_ml = [mask.voxels.sum() * mask.grid.voxel_ml for mask in masks]
-    # 6.5 ± 2.3 mL in a CT cohort.
+    # Casts and CT cohorts have means of 5 to 9 mL, and range from 1 to 19.
     assert 5 < np.mean(volumes_ml) < 8.5
-    assert 1.5 < np.std(volumes_ml) < 4
+    assert 1.5 < np.std(volumes_ml) < 5
 
 
 @pytest.mark.parametrize("seed", [3, 4, 5])

@@ -10,6 +10,8 @@ from leftatrium.imaging.interpolation import resampled
 from leftatrium.imaging.volume import Volume
 
 _PADDING_HU = -1000
+# A network stops a little short of the edge, so a broad face this near to it counts as cut too.
+NEAR_EDGE_MM, _BROAD_FACE_ML = 4.0, 0.5
 
 
 def occupied_window(mask: np.ndarray) -> Window | None:
@@ -58,18 +60,22 @@ def is_cut_off(mask: Volume, scan: Volume | None = None) -> bool:
     trimmed = trim(mask)
     if trimmed is None:
         return False
+    reached = _reaches_edge(trimmed, (scan or mask).grid)
     if scan is None:
-        # A mask that touches every face was cropped to itself, as Slicer saves it.
-        return bool(0 < touched_faces(mask.voxels).sum() < 6)
-    return _reaches_edge(trimmed, scan.grid) or _reaches_padding(trimmed, scan)
+        # A mask that is near every face was cropped to itself, as Slicer saves it.
+        sides = np.subtract(mask.grid.shape, trimmed.grid.shape) * mask.grid.spacing_mm
+        return reached and bool(sides.max() > 2 * NEAR_EDGE_MM)
+    return reached or _reaches_padding(trimmed, scan)
 
 
 def _reaches_edge(mask: Volume, scan: Grid) -> bool:
-    def beyond(points_lps_mm: np.ndarray) -> bool:
-        indices = scan.to_index(points_lps_mm)
-        return bool((indices < 0.25).any() or (indices > np.array(scan.shape) - 1.25).any())
-
-    return beyond(mask.grid.corners_lps_mm) and beyond(mask.grid.to_lps(np.argwhere(mask.voxels)))
+    if scan.contains(mask.grid.corners_lps_mm, -NEAR_EDGE_MM).all():
+        return False
+    points = mask.grid.to_lps(np.argwhere(mask.voxels))
+    indices = scan.to_index(points)
+    touches = (indices < 0.25).any() or (indices > np.array(scan.shape) - 1.25).any()
+    near_ml = (~scan.contains(points, -NEAR_EDGE_MM)).sum() * mask.grid.voxel_ml
+    return bool(touches or near_ml > _BROAD_FACE_ML)
 
 
 def _reaches_padding(mask: Volume, scan: Volume) -> bool:

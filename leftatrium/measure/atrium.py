@@ -11,7 +11,7 @@ from scipy import ndimage
 from leftatrium.errors import InputError
 from leftatrium.imaging.grid import Grid, widen
 from leftatrium.imaging.interpolation import resampled
-from leftatrium.imaging.masks import is_cut_off, largest_component, trim
+from leftatrium.imaging.masks import NEAR_EDGE_MM, is_cut_off, largest_component, trim
 from leftatrium.imaging.volume import Volume
 from leftatrium.measure.atrium_branches import Branch, find_branches, name_branches
 from leftatrium.measure.comparison import volume_ml
@@ -97,7 +97,7 @@ def measure_atrium(
         )
     if is_cut_off(mask, scan):
         edges = (scan or mask).grid
-        if (~edges.contains(figures.body_mesh.points_lps_mm, -0.5)).mean() > 0.01:
+        if (~edges.contains(figures.body_mesh.points_lps_mm, -NEAR_EDGE_MM)).mean() > 0.03:
             reason = "the atrium is cut off by the scan's edge"
             figures.withheld |= dict.fromkeys(("volume_ml", *_OF_BODY, "vein_count"), reason)
             return figures

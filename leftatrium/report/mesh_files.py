@@ -38,7 +38,9 @@ def write_mesh(mesh: Mesh, path: str | Path) -> None:
     """The name's ending picks the format."""
     with contextlib.ExitStack() as drafts:
         for each in mesh_paths(Path(path)):
-            _WRITERS[each.suffix.lower()](mesh, drafts.enter_context(written_whole(each)))
+            # In lower case, or VTK adds an ending of its own.
+            suffix = each.suffix.lower()
+            _WRITERS[suffix](mesh, drafts.enter_context(written_whole(each, f"mesh{suffix}")))
 
 
 def polydata(points: np.ndarray, triangles: np.ndarray) -> Any:

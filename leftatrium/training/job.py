@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
 import hashlib
 import json
 import shutil
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -68,6 +69,17 @@ class Job:
         return pairs
 
 
+@contextlib.contextmanager
+def _denormals_flushed() -> Iterator[None]:
+    """They appear late in training, and slow a CPU many times over."""
+    torch.set_flush_denormal(True)
+    try:
+        yield
+    finally:
+        torch.set_flush_denormal(False)
+
+
+@_denormals_flushed()
 def train(
     job: Job, report: Reporter, note: Callable[[str], None], pairs: Pairs | None = None
 ) -> None:
@@ -76,8 +88,6 @@ def train(
     run = Run(job.output / "training", job.budget, job.seed, device, report, tuning)
     preset = find_preset(job.structure, job.preset, job.ensemble, job.locator)
     check_outputs([job.output / CARD_NAME])
-    # Denormal numbers appear late in training, and slow a CPU many times over.
-    torch.set_flush_denormal(True)
     torch.manual_seed(job.seed)
     kind = _MODELS[job.structure]
     model = load_model(kind, job.start_from) if tuning else kind(preset.settings)

@@ -148,7 +148,7 @@ class Run:
         rng = np.random.default_rng([self.seed, len(history.losses), *stage.name.encode()])
         torch.manual_seed(int(rng.integers(2**31)))
         frozen = done >= stage.freeze_statistics_at
-        _set_mode(network, frozen)
+        _set_mode(network, frozen, len(history.losses))
         loss = step_loss(Step(len(history.losses), rng, frozen))
         if not loss.isfinite():
             raise InputError(f"Training of the {stage.name} network diverged. Try another seed.")
@@ -187,11 +187,12 @@ def as_batch(samples: list[tuple[Tensor, Tensor]]) -> tuple[Tensor, Tensor]:
     return torch.stack(images)[:, None], torch.stack(labels)[:, None]
 
 
-def _set_mode(network: nn.Module, frozen: bool) -> None:
+def _set_mode(network: nn.Module, frozen: bool, steps: int) -> None:
     network.train()
     for layer in network.modules():
         if isinstance(layer, nn.BatchNorm2d | nn.BatchNorm3d):
-            layer.momentum = 0.02
+            # A short memory at first, or a brief run would freeze statistics from its start.
+            layer.momentum = max(0.02, 8 / (steps + 8))
             layer.train(not frozen)
 
 
