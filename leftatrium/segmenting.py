@@ -7,10 +7,21 @@ from pathlib import Path
 from numpy.typing import ArrayLike
 
 from leftatrium.appendage.crf_settings import CRFSettings
+from leftatrium.appendage.model import AppendageModel
 from leftatrium.appendage.pipeline import segment_appendage
+from leftatrium.atrium.model import AtriumModel
 from leftatrium.atrium.pipeline import segment_atrium
 from leftatrium.imaging.segmentation import Progress, Segmentation, no_progress
 from leftatrium.imaging.volume import Volume
+from leftatrium.models.device import choose_device
+from leftatrium.models.folder import Model, ready_model
+
+MODELS: dict[str, type[Model]] = {"la": AtriumModel, "laa": AppendageModel}
+
+
+def load(structure: str, model: str | Path | None, device: str) -> None:
+    """Have a model ready before its first scan."""
+    ready_model(MODELS[structure], model, choose_device(device))
 
 
 def segment(

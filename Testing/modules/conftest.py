@@ -27,7 +27,8 @@ def desktop(application, temporary_folder):
     application.quit()
     application.settle()
     assert application.errors == []
-    assert list(temporary_folder.iterdir()) == []
+    # torch makes an empty cache folder of its own when it trains.
+    assert [path for path in temporary_folder.iterdir() if "torchinductor" not in path.name] == []
 
 
 @pytest.fixture

@@ -30,6 +30,7 @@ def wheels(desktop, tmp_path, monkeypatch):
     from leftatrium.slicer_app.dependencies import OLDEST_VERSIONS
 
     monkeypatch.setitem(OLDEST_VERSIONS, "needed", (1, 0))
+    monkeypatch.setattr("leftatrium.slicer_app.dependencies._present", set())
     (tmp_path / "site").mkdir()
     monkeypatch.syspath_prepend(tmp_path / "site")
     for name, value in {

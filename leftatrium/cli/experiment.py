@@ -86,9 +86,9 @@ def robustness(
 
     from leftatrium.experiments import robustness as experiments
     from leftatrium.experiments.subjects import real_subjects, simulated_subjects
-    from leftatrium.models.card import model_folder, read_card
+    from leftatrium.segmenting import load
 
-    read_card(structure, model_folder(structure, model))
+    load(structure, model, device)
     subjects = real_subjects(structure, data, label) if data else simulated_subjects(count or 0)
     counted = tqdm(subjects, total=count, unit="case", disable=None)
     _show(experiments.robustness(structure, counted, model, device, degrade), output)

@@ -79,13 +79,10 @@ def fiducials_of(pair: Pair, reference: Volume) -> tuple[np.ndarray, str]:
 def model_predictor(
     structure: str, model: Path | None, device: str, locate: bool = False
 ) -> Predictor:
-    from leftatrium.models.card import model_folder, read_card
-    from leftatrium.models.device import choose_device
-    from leftatrium.segmenting import segment
+    from leftatrium.segmenting import load, segment
 
-    # These would fail every case alike.
-    read_card(structure, model_folder(structure, model))
-    choose_device(device)
+    # A damaged model or an absent GPU would fail every case alike.
+    load(structure, model, device)
 
     def predict(pair: Pair, reference: Volume) -> Prediction:
         points, origin = None, "automatic" if structure == "laa" else ""

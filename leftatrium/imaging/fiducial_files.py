@@ -112,8 +112,9 @@ def _placed_rows(
     for number, line in enumerate(lines[start:], start + 1):
         if not line.strip(' \t,;"') or line.lstrip(' \t,;"').startswith("#"):
             continue
-        separator = next((mark for mark in ";\t" if line.count(mark) >= 2), ",")
-        cells = [cell.strip() for cell in next(csv.reader([line], delimiter=separator))]
+        # The comma comes last, since it may be a decimal mark.
+        splits = (next(csv.reader([line], delimiter=mark)) for mark in ";\t,")
+        cells = [cell.strip() for cell in max(splits, key=lambda each: min(len(each), len(names)))]
         row = dict(zip(names, cells, strict=False))
         status = cells[_FCSV_STATUS_COLUMN:][:1] if "associatednodeid" in names else []
         if row.get("defined", "1").lower() in ("0", "false") or set(status) & set(_FCSV_UNPLACED):

@@ -20,7 +20,8 @@ from leftatrium.files import check_outputs, files_in, written_whole
 from leftatrium.imaging.dataset import Pair, find_pairs
 from leftatrium.models.card import CARD_NAME, WEIGHTS_NAME, read_card, weights_checksum
 from leftatrium.models.device import choose_device
-from leftatrium.models.folder import Model, load_model, save_model
+from leftatrium.models.folder import load_model, save_model
+from leftatrium.segmenting import MODELS
 from leftatrium.training.appendage import train_appendage
 from leftatrium.training.atrium import train_atrium
 from leftatrium.training.cases import Case
@@ -31,7 +32,6 @@ from leftatrium.training.preparation import prepare_case
 from leftatrium.training.presets import find_preset
 
 _MOST_SIMULATED = 300
-_MODELS: dict[str, type[Model]] = {"la": AtriumModel, "laa": AppendageModel}
 
 # Each with the number of the data set that it is from.
 Pairs = list[tuple[int, Pair]]
@@ -89,7 +89,7 @@ def train(
     preset = find_preset(job.structure, job.preset, job.ensemble, job.locator)
     check_outputs([job.output / CARD_NAME])
     torch.manual_seed(job.seed)
-    kind = _MODELS[job.structure]
+    kind = MODELS[job.structure]
     model = load_model(kind, job.start_from) if tuning else kind(preset.settings)
     model.place(device)
     pairs = pairs or job.pairs(note)
