@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import sys
 
 import click
@@ -47,6 +48,9 @@ def commands() -> None:
 
 
 def main(arguments: list[str] | None = None) -> None:
+    # A pipe on Windows cannot carry every letter of a file name.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         commands(arguments, prog_name="leftatrium", standalone_mode=False)
     except click.ClickException as error:

@@ -23,6 +23,7 @@ _SCHEMA = (
 )
 _LARGEST_FILE_BYTES = 5_000_000
 _SIGNS_TO_LPS = {"lps": (1, 1, 1), "1": (1, 1, 1), "ras": (-1, -1, 1), "0": (-1, -1, 1)}
+_IS_PLACED = {"defined": True, "undefined": False, "preview": False, "missing": False}
 _MM_PER_UNIT = {"mm": 1.0, "um": 0.001, "cm": 10.0, "m": 1000.0}
 # In an .fcsv row, two columns without a heading follow the named ones. The first is the status.
 _FCSV_STATUS_COLUMN, _FCSV_UNPLACED = 14, ("0", "1", "3")
@@ -78,7 +79,7 @@ def _points_of(markup: dict[str, Any], path: Path) -> np.ndarray:
         points = [
             point["position"]
             for point in markup.get("controlPoints", [])
-            if point.get("positionStatus", "defined").strip().lower() == "defined"
+            if _IS_PLACED[point.get("positionStatus", "defined").strip().lower()]
         ]
     unit = markup.get("coordinateUnits", "mm")
     scale = _MM_PER_UNIT[(unit if isinstance(unit, str) else unit[0]).strip().lower()]

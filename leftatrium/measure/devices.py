@@ -77,6 +77,8 @@ def _size_in(row: Row) -> DeviceSize:
     for column, choices in [("zone", ZONE_NAMES), ("diameter", _DIAMETERS)]:
         if row[column].lower() not in choices:
             raise row.error(f"{column} must be one of {', '.join(choices)}")
+    if not row["device"]:
+        raise row.error("it names no device")
     size, lowest, highest, depth = (row.number(column) or 0 for column in _NUMBERS)
     if not (0 < lowest < highest <= size < 100 and 0 < depth < 100):
         raise row.error("it needs from_mm < to_mm <= size_mm and a depth, all from 0 to 100")

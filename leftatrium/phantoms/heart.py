@@ -76,7 +76,7 @@ def grow_heart(rng: np.random.Generator) -> Heart:
     turn = Rotation.from_rotvec(rng.normal(0, 6, 3), degrees=True).as_matrix()
     size = np.exp(rng.normal(0, 0.06))
     pose = turn @ np.diag(size * np.exp(rng.normal(0, 0.04, 3)))
-    tubes: dict[str, np.ndarray] = {}
+    tubes: dict[str, list[np.ndarray]] = {}
     for name, courses in _TEMPLATE.items():
         spread = 1.0 if name in _SMALL_VESSELS or name == "atrium" else 1.6
         shift, girth = rng.normal(0, spread, 3), size * np.exp(rng.normal(0, 0.08))
