@@ -24,7 +24,7 @@ assert Path(sys.modules["leftatrium"].__file__).is_relative_to(folder)
 assert not {"torch", "nibabel", "scipy.ndimage", "matplotlib"} & set(sys.modules), "slow start-up"
 for name, module in desktop.modules.items():
     desktop.select(name)
-    assert not {"nibabel", "matplotlib", "contourpy", "jinja2"} & set(sys.modules), "first use"
+    assert not {"nibabel", "matplotlib", "contourpy", "isal"} & set(sys.modules), "first use"
     unittest.defaultTestLoader.loadTestsFromTestCase(getattr(module, name + "Test")).debug()
     print(name, "passed")
 desktop.quit()

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import nibabel
 import numpy as np
+from isal import igzip, isal_zlib
 from nibabel.filebasedimages import ImageFileError
 from nibabel.spatialimages import HeaderDataError
 
@@ -20,6 +21,15 @@ from leftatrium.imaging.volume import Volume
 
 _MM_PER_UNIT_CODE = {1: 1000.0, 3: 0.001}
 _SCANNER_COORDINATES = 1
+_DAMAGE = (
+    ImageFileError,
+    HeaderDataError,
+    OSError,
+    EOFError,
+    ValueError,
+    zlib.error,
+    isal_zlib.error,
+)
 
 
 def read_nifti(path: Path, phase: int | None) -> Source:
@@ -27,7 +37,7 @@ def read_nifti(path: Path, phase: int | None) -> Source:
         return _read(path, phase)
     except InputError:
         raise
-    except (ImageFileError, HeaderDataError, OSError, EOFError, ValueError, zlib.error) as error:
+    except _DAMAGE as error:
         raise InputError(f"{path} is damaged, cut short or not a NIfTI file.") from error
 
 
@@ -53,10 +63,13 @@ def _read(path: Path, phase: int | None) -> Source:
     index = phase_index(count, phase, str(path))
     # One phase alone, and unscaled: nibabel would scale to float64.
     offset = stored.offset + index * math.prod(shape) * stored.dtype.itemsize
-    with nibabel.openers.ImageOpener(path) as file:
-        voxels = nibabel.volumeutils.array_from_file(
-            shape, stored.dtype, file, offset, mmap=False
-        ).T
+    voxels = np.empty(shape[::-1], stored.dtype)
+    # isal unpacks three times as fast as zlib, and lets another thread run meanwhile.
+    with igzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
+        file.seek(offset)
+        for plane in voxels:
+            if file.readinto(plane.view(np.uint8).reshape(-1)) < plane.nbytes:
+                raise EOFError
         # gzip checks its checksum only at the end of the file.
         while file.read(1 << 24):
             pass

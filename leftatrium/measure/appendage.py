@@ -25,7 +25,7 @@ THICKEST_SLICE_MM = 1.5
 _RIM_MM = 1.5
 _CUT_OFF = "the appendage is cut off by the scan's edge"
 _UNFILLED = "a filling defect is suspected"
-_NO_OSTIUM = "the ostium was not found: the mask touches no atrium and has no flat face"
+_NO_OSTIUM = "the ostium was not found: the mask has no flat face, nor one against an atrium"
 _MISSES = "the plane does not cut the appendage"
 _WHOLE_LENGTH = (
     "depth_mm",

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from leftatrium.errors import InputError
 from leftatrium.imaging.filling import has_filling_defect
@@ -23,6 +24,8 @@ from leftatrium.measure.skeleton import Lobe, Skeleton
 
 _SMALLEST_ML, _LARGEST_SIDE_MM = 0.05, 150.0
 PLACED_BY_USER = "placed by the user"
+_MEETS_ATRIUM = "where it meets the atrium"
+_FARTHEST_RIM_MM = 6.0
 _NEIGHBOURHOOD_MM = 40.0
 _PROFILE_STEP_MM = 1.5
 
@@ -81,18 +84,21 @@ class AppendageShape:
         field = occupancy(main)
         mesh = Mesh.round(field)
         atrium, vein = (_nearby(each, main) for each in (atrium, vein))
-        opening = opening_into(mesh, atrium) if atrium else None
-        source = "where it meets the atrium"
-        if opening is None:
-            opening, source = flat_opening(mesh, field), "the mask's flat face"
-            if atrium and opening:
-                notes.append("The atrium's mask does not touch the appendage's, and was not used.")
-        if opening is None and ostium is not None:
-            opening, source = _opening_at(field, mesh, ostium), PLACED_BY_USER
+        interior = (
+            _interior(field, mesh, opening_into(mesh, atrium), _MEETS_ATRIUM) if atrium else None
+        )
+        if interior is None:
+            interior = _interior(field, mesh, flat_opening(mesh, field), "the mask's flat face")
+            if atrium and interior:
+                notes.append(
+                    "The atrium's mask meets the appendage's in no plane, and was not used."
+                )
+        if interior is None and ostium is not None:
+            interior = _interior(field, mesh, _opening_at(field, mesh, ostium), PLACED_BY_USER)
         return cls(
             volume_ml(whole),
             mesh,
-            _interior(field, mesh, opening, source) if opening else None,
+            interior,
             opening_into(Mesh.of(vein), atrium) if _is_sizeable(vein) and vein and atrium else None,
             (scan or mask).grid,
             max(float(each.grid.spacing_mm.max()) for each in (scan or mask, mask)),
@@ -119,10 +125,14 @@ def _opening_at(field: Volume, mesh: Mesh, plane: Plane) -> Opening | None:
     return Opening(section.plane, section.contour_lps_mm) if section else None
 
 
-def _interior(field: Volume, mesh: Mesh, opening: Opening, source: str) -> Interior | None:
+def _interior(field: Volume, mesh: Mesh, opening: Opening | None, source: str) -> Interior | None:
+    if opening is None:
+        return None
     lumen = opened(field, mesh, opening)
     ostium = section_of(lumen, opening.plane)
-    if ostium is None:
+    # A face that is bent round a corner gives a plane whose outline hangs in the air.
+    rim_mm = KDTree(mesh.points_lps_mm).query(ostium.contour_lps_mm)[0].max() if ostium else 0
+    if ostium is None or rim_mm > _FARTHEST_RIM_MM:
         return None
     skeleton = Skeleton(lumen, ostium, field)
     line = skeleton.centreline

@@ -125,7 +125,10 @@ class Skeleton:
         weights = values_at(self._depth, points[:, None] + offsets) ** 4 + 1e-9
         moves = (weights[..., None] * offsets).sum(axis=1) / weights.sum(axis=1, keepdims=True)
         # The curve stays tied to the ostium's centre.
-        return Curve(points + moves * np.minimum(curve.along_mm / 4, 1)[:, None])
+        points = points + moves * np.minimum(curve.along_mm / 4, 1)[:, None]
+        # In a shallow appendage the deepest lumen is the part drawn on into the atrium.
+        behind = np.minimum(self._ostium.heights(points), 0) * (curve.along_mm < 12)
+        return Curve(points - behind[:, None] * self._ostium.normal_lps)
 
     def side_lobes(self) -> list[Lobe]:
         """Whatever lies farthest from the centrelines so far is tried as a lobe's tip."""

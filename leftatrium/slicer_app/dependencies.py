@@ -20,6 +20,7 @@ OLDEST_VERSIONS = {
     "torch": (2, 2),
     "safetensors": (0, 4),
     "nibabel": (5, 1),
+    "isal": (1, 6),
     "matplotlib": (3, 7),
     "Jinja2": (3, 0),
 }
