@@ -6,9 +6,10 @@ from leftatrium import locate_appendage, read_scan, simulate_ct, simulate_mri, w
 from leftatrium.imaging.reading import read_source
 from leftatrium.measure.mesh import Mesh
 from leftatrium.measure.structures import Masks, measure
+from leftatrium.report.cases import About
 from leftatrium.report.dicom_seg import write_dicom_seg
 from leftatrium.report.mesh_files import write_mesh
-from leftatrium.report.page import About, write_report
+from leftatrium.report.page import write_report
 from leftatrium.segmenting import segment
 
 from .tools import ct, heading, mri, row, saved, seconds

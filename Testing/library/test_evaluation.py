@@ -9,7 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from leftatrium import Volume, write_volume
+from leftatrium import Volume, compare, write_volume
+from leftatrium.experiments.baselines import BASELINES, run_baseline
+from leftatrium.imaging.fiducials import derive_fiducials
 from leftatrium.review.records import REJECTED, Record, Records
 from leftatrium.training.splits import folds_of, held_out
 
@@ -108,6 +110,25 @@ def test_jias_recipe_lowers_the_loss(tmp_path):
     runs = [np.load(path)["losses"] for path in (tmp_path / "model" / "training").glob("*.npz")]
     assert len(runs) == 3
     assert sum(losses[-3:].mean() - losses[:3].mean() for losses in runs) < 0
+
+
+@pytest.mark.parametrize("name", BASELINES)
+def test_each_baseline_finds_a_bright_ball(name):
+    truth = ball(9, reach=20)
+    noise = np.random.default_rng(0).normal(0, 15, truth.grid.shape)
+    scan = truth.with_voxels(truth.voxels * 400.0 - 80 + noise)
+    assert compare(run_baseline(name, scan, derive_fiducials(truth)), truth).dice > 0.9
+
+
+def test_confidence_follows_the_dice_on_degraded_scans(tmp_path):
+    data = data_set(tmp_path, [4])
+    assert command("experiment", "robustness", "laa", data, "-o", tmp_path / "out").status == 0
+    rows = {next(iter(row.values())): row for row in rows_of(tmp_path / "out" / "robustness.csv")}
+    plain, moved = rows["As it is"], rows["9 mm of motion"]
+    assert float(moved["Dice"]) < float(plain["Dice"]) - 0.1
+    assert float(moved["Confidence"]) < float(plain["Confidence"]) - 0.03
+    assert float(plain["Flagged or refused"]) == 0
+    assert float(rows["Mirrored front to back"]["Flagged or refused"]) == 1
 
 
 def test_fine_tuning_leaves_out_rejected_cases_and_gives_a_verdict(tmp_path):

@@ -82,7 +82,8 @@ def _process(task: Task, notes: list[str]) -> Cells:
     figures = measure(settings.structure, outlined.masks, source.scan, settings.sizes)
     warnings, confidence = [*notes, *outlined.warnings], outlined.confidence
     if task.report:
-        from leftatrium.report.page import About, write_report
+        from leftatrium.report.cases import About
+        from leftatrium.report.page import write_report
 
         weights = weights_checksum(model_folder(settings.structure, settings.model))
         about = About(

@@ -117,8 +117,8 @@ def report(
     source, notes = common.read_while_loading(image, series, phase, torch=mask is None)
     structure = structure or structure_for(source.scan)
     from leftatrium.measure import structures
-    from leftatrium.report.cases import Outlined
-    from leftatrium.report.page import About, write_report
+    from leftatrium.report.cases import About, Outlined
+    from leftatrium.report.page import write_report
 
     patient = {}
     if patient_details:

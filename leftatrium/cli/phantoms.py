@@ -69,9 +69,9 @@ def demo(output: Path, device: str) -> None:
     from leftatrium.measure.comparison import compare
     from leftatrium.measure.structures import Masks, measure
     from leftatrium.phantoms.scans import example_ct, example_mri
-    from leftatrium.report.cases import PREDICTED
+    from leftatrium.report.cases import PREDICTED, About
     from leftatrium.report.overlay import save_overlay
-    from leftatrium.report.page import About, write_report
+    from leftatrium.report.page import write_report
     from leftatrium.segmenting import segment
 
     ct = example_ct()

@@ -1,8 +1,9 @@
-"""What the command and a batch need for a report: masks, and an honest account of them."""
+"""What a report needs: masks, and an honest account of them."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from leftatrium.errors import InputError
@@ -12,9 +13,27 @@ from leftatrium.imaging.segmentation import Segmentation, poor_warnings
 from leftatrium.imaging.stamp import mask_checksum, read_stamp, scan_checksum
 from leftatrium.imaging.volume import Volume
 from leftatrium.measure.structures import Masks
+from leftatrium.report.figures import NOT_REVIEWED
 
 PREDICTED, EDITED = "as predicted, not edited", "edited after its prediction"
 UNKNOWN = "edited or made elsewhere"
+
+
+@dataclass(frozen=True)
+class About:
+    """What a report says of its case."""
+
+    case: str
+    # Series and phase.
+    scan: str
+    # Where the mask is from, and whether it was edited.
+    mask: str
+    confidence: float | None = None
+    warnings: Sequence[str] = ()
+    review: str = NOT_REVIEWED
+    # The checksum of the weights, if known.
+    weights: int | None = None
+    patient: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,8 +5,6 @@ from __future__ import annotations
 import base64
 import datetime
 import io
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
 
 import jinja2
@@ -19,31 +17,14 @@ from leftatrium.files import written_whole
 from leftatrium.imaging.volume import Volume
 from leftatrium.measure.appendage import AppendageFigures
 from leftatrium.measure.atrium import AtriumFigures
+from leftatrium.report.cases import About
 from leftatrium.report.figures import (
-    NOT_REVIEWED,
     WITHHELD,
     figure_tables,
     notes_on,
     withheld_lines,
 )
 from leftatrium.report.pictures import pictures_of
-
-
-@dataclass(frozen=True)
-class About:
-    """What a report says of its case."""
-
-    case: str
-    # Series and phase.
-    scan: str
-    # Where the mask is from, and whether it was edited.
-    mask: str
-    confidence: float | None = None
-    warnings: Sequence[str] = ()
-    review: str = NOT_REVIEWED
-    # The checksum of the weights, if known.
-    weights: int | None = None
-    patient: Mapping[str, str] = field(default_factory=dict)
 
 
 def write_report(

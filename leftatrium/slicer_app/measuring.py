@@ -22,7 +22,7 @@ from leftatrium.measure.cycle import Cycle
 from leftatrium.measure.devices import read_devices
 from leftatrium.measure.planes import Plane
 from leftatrium.measure.structures import Figures, Masks
-from leftatrium.report.cases import EDITED, PREDICTED
+from leftatrium.report.cases import EDITED, PREDICTED, About
 from leftatrium.report.figures import NOT_REVIEWED
 from leftatrium.slicer_app.geometry import frame_to_world, volume_of
 from leftatrium.slicer_app.nodes import Node, in_scene
@@ -89,8 +89,6 @@ class Measuring:
         result.note(confirmed=self._state(result) if confirmed else None)
 
     def start_report(self, result: Result, path: Path, patient_details: bool) -> Future[None]:
-        from leftatrium.report.page import About, write_report
-
         if changed := self._logic.stale_input(result):
             raise InputError(
                 f"A stale result cannot be reported: {changed} changed after it was computed. "
@@ -114,9 +112,13 @@ class Measuring:
             _patient_of(result.volume) if patient_details else {},
         )
         masks = masks_of(result)
-        return self._thread.submit(
-            lambda: write_report(path, scan, masks.as_labels(), figures, about)
-        )
+
+        def write() -> None:
+            from leftatrium.report.page import write_report
+
+            write_report(path, scan, masks.as_labels(), figures, about)
+
+        return self._thread.submit(write)
 
     def forget(self) -> None:
         for _, future in self._work.values():
