@@ -18,7 +18,7 @@ class AtriumSettings:
     fine: UNetSettings = UNetSettings()
     fine_spacing_mm: float = 1.25
     ensemble_size: int = 2
-    confidence: ConfidenceSettings = ConfidenceSettings()
+    confidence: ConfidenceSettings = ConfidenceSettings(0.995, 1.378, 0.501, 0.285)
 
 
 class AtriumModel(Model):

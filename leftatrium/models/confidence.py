@@ -18,11 +18,11 @@ _MOST_CONFIDENT = 0.97
 class ConfidenceSettings:
     """Dice is estimated as the intercept, less each kind of doubt times its weight."""
 
-    intercept: float = 0.97
-    own_weight: float = 1.0
-    other_weight: float = 0.3
+    intercept: float
+    own_weight: float
+    other_weight: float
     # A coarse network never agrees fully, and this much is no cause for doubt.
-    usual_disagreement: float = 0.1
+    usual_disagreement: float
 
 
 @dataclass(frozen=True)
