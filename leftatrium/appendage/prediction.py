@@ -20,7 +20,7 @@ from leftatrium.imaging.tensors import to_array
 from leftatrium.imaging.volume import Volume
 from leftatrium.models.precision import run_mixed
 
-_PIXELS_PER_BATCH = 60_000
+_PIXELS_PER_BATCH = 100_000
 _SMALLEST_ML = 0.4
 # Unenhanced blood is 30 to 60 HU.
 _FAINTEST_BLOOD_HU = 85.0

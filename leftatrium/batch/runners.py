@@ -7,7 +7,7 @@ import multiprocessing
 import os
 import signal
 import threading
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
 from concurrent.futures.process import BrokenProcessPool
 from multiprocessing.connection import Connection
@@ -29,14 +29,14 @@ def run_here(tasks: list[Task], jobs: int | None) -> Finished:
     context, waiting = multiprocessing.get_context("spawn"), iter(tasks)
     lifeline, held_end = context.Pipe(duplex=False)
     running: dict[Future[Cells], tuple[Task, ProcessPoolExecutor]] = {}
-    with contextlib.ExitStack() as pools:
+    with _threads_for_children(max(1, cores // max(1, jobs))), contextlib.ExitStack() as pools:
 
         def start_next(pool: ProcessPoolExecutor | None = None) -> None:
             if (task := next(waiting, None)) is None:
                 return
             # A pool for each process, so that a crash takes no other case along.
             pool = pool or pools.enter_context(
-                ProcessPoolExecutor(1, context, _prepare, (lifeline, max(1, cores // jobs)))
+                ProcessPoolExecutor(1, context, _prepare, (lifeline,))
             )
             running[pool.submit(process, task)] = task, pool
 
@@ -53,7 +53,21 @@ def run_here(tasks: list[Task], jobs: int | None) -> Finished:
             held_end.close()
 
 
-def _prepare(lifeline: Connection, threads: int) -> None:
+@contextlib.contextmanager
+def _threads_for_children(count: int) -> Iterator[None]:
+    """More threads than cores wait for one another, and are many times slower."""
+    before = os.environ.copy()
+    for name in ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
+        given = before.get(name, "")
+        os.environ[name] = str(min(count, int(given)) if given.isdigit() else count)
+    try:
+        yield
+    finally:
+        os.environ.clear()
+        os.environ.update(before)
+
+
+def _prepare(lifeline: Connection) -> None:
     """The process ends as soon as the batch does, even if that is killed."""
 
     def watch() -> None:
@@ -63,7 +77,6 @@ def _prepare(lifeline: Connection, threads: int) -> None:
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=watch, daemon=True).start()
-    os.environ.setdefault("OMP_NUM_THREADS", str(threads))
 
 
 def run_on_cluster(tasks: list[Task], scheduler: str) -> Finished:

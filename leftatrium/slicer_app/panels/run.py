@@ -17,7 +17,7 @@ from leftatrium.slicer_app.nodes import Node
 from leftatrium.slicer_app.panels import widgets
 from leftatrium.slicer_app.result import Result
 
-_POLL_MS = 20
+_POLL_MS = 5
 
 
 def ensure_installed() -> bool:
