@@ -48,12 +48,12 @@ def draw_panel(desktop, module, name):
 
 def draw_distances(panel, phantom):
     """The module's own mesh and colours, in a plain VTK window."""
+    reading = phantom.mask.voxels
+    reading[np.flatnonzero(reading.any(axis=(1, 2)))[-8] :] = 0
     truth = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLSegmentationNode")
     truth.SetReferenceImageGeometryParameterFromVolumeNode(panel.logic.volume)
     truth.GetSegmentation().AddEmptySegment("LAA")
-    slicer.util.updateSegmentBinaryLabelmapFromArray(
-        phantom.mask.voxels, truth, "LAA", panel.logic.volume
-    )
+    slicer.util.updateSegmentBinaryLabelmapFromArray(reading, truth, "LAA", panel.logic.volume)
     view = panel.distance.view
     view.update(panel.logic.result, truth, "LAA")
     from leftatrium.slicer_app.distance_view import colour_at
@@ -70,13 +70,10 @@ def draw_distances(panel, phantom):
     legend.SetLabelFormat("%.1f")
     legend.SetMaximumWidthInPixels(55)
     renderer, window = vtk.vtkRenderer(), vtk.vtkRenderWindow()
-    flip = np.array([-1, -1, 1])
     renderer.AddActor(actor)
     renderer.AddViewProp(legend)
     renderer.SetBackground(0.2, 0.22, 0.25)
-    renderer.GetActiveCamera().SetPosition(
-        flip * view.distances.worst_lps_mm - view.model.GetPolyData().GetCenter()
-    )
+    renderer.GetActiveCamera().SetPosition(0.5, 1, 0.3)
     renderer.GetActiveCamera().SetViewUp(0, 0, 1)
     renderer.ResetCamera()
     renderer.GetActiveCamera().Zoom(1.25)

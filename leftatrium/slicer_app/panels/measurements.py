@@ -71,7 +71,8 @@ class MeasurementSection(VTKObservationMixin):
         self.area.specialValueText, self.area.keyboardTracking = "not given", False
         self.area.toolTip = "Gives the body's volume per square metre."
         self.area.connect("valueChanged(double)", self._set_area)
-        form.addRow("Body surface area:", self.area)
+        # In one column, or Qt lays wrapped text over the table.
+        form.addRow(widgets.row(qt.QLabel("Body surface area:"), self.area))
 
     def refresh(self) -> None:
         if self._updating or slicer.mrmlScene.IsBatchProcessing():
