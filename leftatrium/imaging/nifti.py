@@ -21,7 +21,7 @@ from leftatrium.imaging.volume import Volume
 
 _MM_PER_UNIT_CODE = {1: 1000.0, 3: 0.001}
 _SCANNER_COORDINATES = 1
-_DAMAGE = (
+_DAMAGE: tuple[type[Exception], ...] = (
     ImageFileError,
     HeaderDataError,
     OSError,
