@@ -42,8 +42,16 @@ PAPER_FCN = FCNSettings(
 )
 
 
+class _WideConvolution(nn.Conv2d):
+    """Pads first: on a map smaller than its kernel, a CPU would take minutes for one gradient."""
+
+    def forward(self, features: Tensor) -> Tensor:
+        padded = functional.pad(features, [self.kernel_size[0] // 2] * 4)
+        return functional.conv2d(padded, self.weight, self.bias)
+
+
 def _unit(settings: FCNSettings, inputs: int, outputs: int, kernel: int = 3) -> nn.Sequential:
-    convolution = nn.Conv2d(
+    convolution = (_WideConvolution if kernel > 3 else nn.Conv2d)(
         inputs, outputs, kernel, padding=kernel // 2, bias=not settings.batch_norm
     )
     normalise = nn.BatchNorm2d(outputs) if settings.batch_norm else nn.Identity()

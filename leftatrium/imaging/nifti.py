@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import zlib
 from pathlib import Path
+from typing import Any
 
 import nibabel
 import numpy as np
@@ -21,7 +22,7 @@ from leftatrium.imaging.volume import Volume
 
 _MM_PER_UNIT_CODE = {1: 1000.0, 3: 0.001}
 _SCANNER_COORDINATES = 1
-_DAMAGE: tuple[type[Exception], ...] = (
+_DAMAGE: Any = (
     ImageFileError,
     HeaderDataError,
     OSError,
