@@ -18,7 +18,8 @@ def set_up(target: str) -> None:
     if stamp.exists() and stamp.read_bytes() == wanted:
         return
     print(f"Installing into {ENVIRONMENT}. This happens once.", file=sys.stderr)
-    venv.create(ENVIRONMENT, with_pip=True)
+    if not PYTHON.exists():
+        venv.create(ENVIRONMENT, with_pip=True)
     install = ["-m", "pip", "install", "--quiet", "-c", "constraints.txt", "--editable", target]
     if subprocess.call([PYTHON, *install], cwd=ROOT):
         sys.exit("The install failed. pip's message above says why.")
