@@ -52,7 +52,7 @@ class DistanceSection:
         self.table = widgets.table_view(
             "Overlap and distance between the result and the reference."
         )
-        form.addRow(widgets.row(qt.QLabel("Reference:"), self.selector, self.segments))
+        form.addRow("Reference:", widgets.row(self.selector, self.segments))
         form.addRow(widgets.row(self.show, self.worst))
         for widget in (self.problem, self.histogram, self.table):
             form.addRow(widget)

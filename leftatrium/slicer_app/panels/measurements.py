@@ -47,8 +47,11 @@ class MeasurementSection(VTKObservationMixin):
             self._add_plane_controls(box, form)
         else:
             self._add_surface_area(form)
+        # As rows of the form, the wrapped text would lie over the table.
+        column = qt.QVBoxLayout()
         for widget in (self.status, self.warning, self.table, self.notes):
-            form.addRow(widget)
+            column.addWidget(widget)
+        form.addRow(column)
         # Sooner than the whole panel's refresh, so that the figures keep up with a drag.
         self.timer = widgets.timer(1, self.refresh, once=True)
 
@@ -71,8 +74,7 @@ class MeasurementSection(VTKObservationMixin):
         self.area.specialValueText, self.area.keyboardTracking = "not given", False
         self.area.toolTip = "Gives the body's volume per square metre."
         self.area.connect("valueChanged(double)", self._set_area)
-        # In one column, or Qt lays wrapped text over the table.
-        form.addRow(widgets.row(qt.QLabel("Body surface area:"), self.area))
+        form.addRow("Body surface area:", self.area)
 
     def refresh(self) -> None:
         if self._updating or slicer.mrmlScene.IsBatchProcessing():
