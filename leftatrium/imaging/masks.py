@@ -33,6 +33,20 @@ def trim(mask: Volume) -> Volume | None:
     return None if window is None else mask.crop(window)
 
 
+def solid(mask: Volume) -> Volume | None:
+    """Trimmed, and as booleans."""
+    trimmed = trim(mask)
+    return None if trimmed is None else trimmed.with_voxels(trimmed.voxels != 0)
+
+
+def parts_of(cells: np.ndarray, diagonal: bool = False) -> np.ndarray:
+    """For each row of voxel indices, the number of its connected part, from 1."""
+    places = tuple((cells - cells.min(axis=0)).T)
+    filled = np.zeros([axis.max() + 1 for axis in places], bool)
+    filled[places] = True
+    return scipy.ndimage.label(filled, np.ones((3, 3, 3)) if diagonal else None)[0][places]
+
+
 def padded(mask: Volume, voxels: int) -> Volume:
     window = tuple(slice(-voxels, size + voxels) for size in mask.grid.shape)
     return Volume(np.pad(mask.voxels, voxels), mask.grid.crop(window))

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import ndimage
 
 from leftatrium.imaging.grid import unit
-from leftatrium.imaging.masks import largest_component
+from leftatrium.imaging.masks import largest_component, parts_of
 from leftatrium.imaging.volume import Volume
 from leftatrium.measure.planes import Plane
 from leftatrium.measure.sections import Section, section_of
@@ -65,11 +65,8 @@ def _stumps(
     chosen = among & (heights > level_mm)
     if not chosen.any():
         return []
-    cells = tuple((indices[chosen] - indices[chosen].min(axis=0)).T)
-    filled = np.zeros([axis.max() + 1 for axis in cells], bool)
-    filled[cells] = True
     owners = np.zeros(len(indices), int)
-    owners[chosen] = ndimage.label(filled)[0][cells]
+    owners[chosen] = parts_of(indices[chosen])
     stumps = []
     for number in np.flatnonzero(np.bincount(owners)[1:] * voxel_ml >= _SMALLEST_ML) + 1:
         own, forks = owners == number, []

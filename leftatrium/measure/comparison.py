@@ -11,7 +11,7 @@ from scipy import ndimage
 
 from leftatrium.imaging.grid import Grid, Window, bounds_of
 from leftatrium.imaging.interpolation import resampled
-from leftatrium.imaging.masks import trim
+from leftatrium.imaging.masks import solid
 from leftatrium.imaging.volume import Volume
 from leftatrium.measure.surface import Surface
 
@@ -91,11 +91,11 @@ def compare_in_detail(
     field: Grid | None = None,
 ) -> tuple[Comparison, SurfaceDistances | None]:
     """`field` is the scan's grid, if the mask is cropped from it: specificity depends on that."""
-    own, other = _solid(mask), _solid(reference)
+    own, other = solid(mask), solid(reference)
     # Volume and parts are the reference's own, so resampling cannot change them.
     reference_ml, reference_components = volume_ml(other), _components(other)
     if other is not None:
-        other = _solid(onto_lattice(other, mask.grid))
+        other = solid(onto_lattice(other, mask.grid))
     own_count, other_count = _count(own), _count(other)
     shared, distances = 0, None
     if own is not None and other is not None:
@@ -151,11 +151,6 @@ def _enclosing(corners_lps_mm: np.ndarray, lattice: Grid) -> Window:
     low, high = bounds_of(lattice.to_index(corners_lps_mm)) + 0.5
     starts, stops = np.floor(low + 0.02).astype(int), np.ceil(high - 0.02).astype(int)
     return tuple(map(slice, starts.tolist(), stops.tolist()))
-
-
-def _solid(mask: Volume) -> Volume | None:
-    trimmed = trim(mask)
-    return None if trimmed is None else trimmed.with_voxels(trimmed.voxels != 0)
 
 
 def _count(mask: Volume | None) -> int:

@@ -5,10 +5,10 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import ndimage
 
 from leftatrium.imaging.grid import unit
 from leftatrium.imaging.interpolation import values_at
+from leftatrium.imaging.masks import parts_of
 from leftatrium.imaging.volume import Volume
 from leftatrium.measure.mesh import Mesh
 from leftatrium.measure.planes import Plane
@@ -118,10 +118,7 @@ def _largest_patch(mesh: Mesh, chosen: np.ndarray) -> np.ndarray:
     if not chosen.any():
         return chosen
     centres = mesh.centres_lps_mm[chosen]
-    cells = tuple(((centres - centres.min(axis=0)) / 1.5).astype(int).T)
-    filled = np.zeros([axis.max() + 1 for axis in cells], bool)
-    filled[cells] = True
-    patches = ndimage.label(filled, np.ones((3, 3, 3)))[0][cells]
+    patches = parts_of(((centres - centres.min(axis=0)) / 1.5).astype(int), diagonal=True)
     largest = chosen.copy()
     largest[chosen] = patches == np.bincount(patches, mesh.areas_mm2[chosen]).argmax()
     return largest

@@ -9,6 +9,7 @@ import numpy as np
 from scipy import ndimage, sparse
 from scipy.sparse import csgraph
 
+from leftatrium.imaging.grid import unit
 from leftatrium.imaging.interpolation import resampled, values_at
 from leftatrium.imaging.volume import Volume
 from leftatrium.measure.curves import Curve
@@ -21,7 +22,7 @@ _STEPS = np.array([step for step in itertools.product((-1, 0, 1), repeat=3) if s
 # A lobe is at least this long, is not much wider than long, and admits a 2 mm probe.
 _SHORTEST_LOBE_MM, _WIDEST_LOBE, _PROBE_MM = 6.0, 1.2, 2.0
 _MOST_CANDIDATES = 16
-_DIRECTIONS = np.array([*(_STEPS / np.linalg.norm(_STEPS, axis=1, keepdims=True))]).T
+_DIRECTIONS = unit(_STEPS).T
 
 
 @dataclass(frozen=True)

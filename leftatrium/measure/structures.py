@@ -8,7 +8,7 @@ from pathlib import Path
 
 from leftatrium.imaging.labels import Label
 from leftatrium.imaging.mask_files import chosen_mask, read_segments
-from leftatrium.imaging.masks import trim
+from leftatrium.imaging.masks import solid, trim
 from leftatrium.imaging.volume import Volume
 from leftatrium.measure.appendage import AppendageFigures, measure_appendage
 from leftatrium.measure.atrium import AtriumFigures, measure_atrium
@@ -45,8 +45,8 @@ class Masks:
         grid = self.main.grid
         labels = self.main.with_voxels((self.main.voxels != 0).astype("uint8"))
         for label, mask in [(Label.VEIN, self.vein), (Label.ATRIUM, self.atrium)]:
-            if mask := mask and trim(mask):
-                part = onto_lattice(mask.with_voxels(mask.voxels != 0), grid).placed_on(grid)
+            if mask := mask and solid(mask):
+                part = onto_lattice(mask, grid).placed_on(grid)
                 labels.voxels[part.voxels & (labels.voxels == 0)] = label
         return labels
 

@@ -13,7 +13,7 @@ from pydicom.sr.coding import Code
 from leftatrium import __version__
 from leftatrium.errors import InputError
 from leftatrium.files import written_whole
-from leftatrium.imaging.masks import trim
+from leftatrium.imaging.masks import solid
 from leftatrium.imaging.source import Source
 from leftatrium.imaging.volume import Volume
 from leftatrium.measure.comparison import onto_lattice
@@ -35,16 +35,16 @@ def write_dicom_seg(
 ) -> None:
     if not source.dicom_files:
         raise InputError("DICOM SEG refers to the scan's own images, so the scan must be DICOM.")
-    solid, grid = trim(mask), source.scan.grid
-    if solid is not None:
-        solid = onto_lattice(solid.with_voxels(solid.voxels != 0), grid).placed_on(grid)
-    if solid is None or not solid.voxels.any():
+    part, grid = solid(mask), source.scan.grid
+    if part is not None:
+        part = onto_lattice(part, grid).placed_on(grid)
+    if part is None or not part.voxels.any():
         raise InputError("The mask is empty, or lies outside the series.")
     # The warnings quote the values of tags.
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         try:
-            segmentation = _segmentation(solid.voxels, source, structure, automatic)
+            segmentation = _segmentation(part.voxels, source, structure, automatic)
         except (AttributeError, ValueError, TypeError, KeyError) as error:
             raise InputError("The series lacks tags that DICOM SEG must refer to.") from error
         with written_whole(path) as draft:

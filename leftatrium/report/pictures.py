@@ -98,10 +98,11 @@ def _sections(scan: Volume, figures: AppendageFigures) -> Figure:
         cut_through(scan, each.plane.grid([0, -reach, -reach], [0, reach, reach], reach / 100))
         for each in sections.values()
     ]
+    window = grey_window(images)
     figure, panels = _row(len(sections))
     for axes, (name, section), image in zip(panels, sections.items(), images, strict=True):
         extent = (-reach, reach, reach, -reach)
-        axes.imshow(image, cmap="gray", clim=grey_window(images), extent=extent)
+        axes.imshow(image, cmap="gray", clim=window, extent=extent)
         outline = (section.contour_lps_mm - section.plane.centre_lps_mm) @ section.plane.axes.T
         axes.plot(*outline.T[::-1], color=PLANE_COLOURS[name], linewidth=1.3)
         axes.plot([2 - reach, 12 - reach], [reach - 2] * 2, color="#ffd84d", linewidth=2)

@@ -42,7 +42,9 @@ _CAUSES = {
     "CERTIFICATE_VERIFY_FAILED|SSLError": "a firewall or proxy intercepts secure connections",
     "ProxyError": "the proxy refused the connection",
     "No space left|Errno 28": "the disk is full",
-    "Permission denied|Access is denied|Read-only": "Slicer's folder cannot be written to",
+    "Permission denied|Access is denied|Read-only file system": (
+        "Slicer's folder cannot be written to"
+    ),
     "ResolutionImpossible": "it would change a package that Slicer bundles",
     "ConnectionError|timed out|No matching distribution": "the package index cannot be reached",
 }

@@ -81,5 +81,4 @@ class CycleSection:
         self._turning = volume = self._logic.volume
         if volume is not None:
             volume.SetAttribute(_PICKED, self.phase.itemData(index))
-            self.refresh()
             self._changed()

@@ -34,7 +34,7 @@ class MeasurementSection(VTKObservationMixin):
         self._has_planes = logic.structure.key == "laa"
         self._watched: dict[str, Node] = {}
         self._updating = False
-        self.box, self.form = box, form = widgets.section(layout, "Measurements")
+        box, form = widgets.section(layout, "Measurements")
         self.show = widgets.button("Measure", "Measure the mask, and follow edits.", self._toggle)
         tip = "Say that you have checked the mask and the planes. Any change takes it back."
         self.confirm = widgets.button("Confirm", tip, self._confirm)
