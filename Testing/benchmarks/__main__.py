@@ -6,7 +6,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
-GROUPS = ("peers", "commands", "batch", "slicer", "features", "scaling")
+GROUPS = ("peers", "commands", "batch", "slicer", "features", "scaling", "gpu")
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description="Run it on a quiet machine.")

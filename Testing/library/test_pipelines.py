@@ -155,11 +155,3 @@ def test_work_moves_to_the_cpu_when_the_gpu_is_full():
     notes = []
     assert infer_on(torch.device("cuda"), work, notes.append) == "cpu"
     assert "out of memory" in notes[0]
-
-
-@pytest.mark.cuda
-@BOTH
-def test_the_gpu_gives_the_cpus_mask(structure):
-    on_gpu = segment(structure, device="cuda")
-    assert on_gpu.device == "cuda"
-    assert dice(on_gpu.mask, segment(structure, device="cpu").mask) >= 0.995

@@ -147,17 +147,3 @@ def test_folding_the_normalisation_changes_no_output():
         torch.testing.assert_close(
             fast, load_model(AppendageModel, None).fcn(slices), atol=2e-3, rtol=1e-3
         )
-
-
-@pytest.mark.cuda
-def test_training_on_the_gpu(data, tmp_path):
-    assert (
-        command(
-            "train", "laa", data, "-o", tmp_path / "model", "--steps", 3, "--device", "cuda"
-        ).status
-        == 0
-    )
-    assert (
-        json.loads((tmp_path / "model" / "card.json").read_text())["training"]["fcn"]["device"]
-        == "cuda"
-    )

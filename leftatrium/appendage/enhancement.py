@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from leftatrium.imaging.sampling import blur
+from leftatrium.imaging.tensors import to_tensor
 
 LOWEST_HU, HIGHEST_HU = -1024, 3071
 # The paper gives no scales. These span a lobe, the appendage and the whole box.
@@ -50,5 +51,4 @@ def msrcr(grey: Tensor, spacing_mm: float) -> Tensor:
 
 def pseudo_colour(grey: Tensor) -> Tensor:
     """Grey levels to RGB, both from 0 to 255, with the colour as a new last axis."""
-    table = torch.tensor(COLOURS, dtype=torch.float32, device=grey.device)
-    return torch.nn.functional.embedding((grey / 32).long(), table)
+    return torch.nn.functional.embedding((grey / 32).long(), to_tensor(COLOURS, grey.device))

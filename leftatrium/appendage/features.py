@@ -52,7 +52,7 @@ class Features:
         self._positions = [
             to_tensor(
                 2 * (np.arange(size) * mapping[axis, axis] + mapping[axis, 3]), image_hu.device
-            )
+            ).clamp(-3, 3)
             for axis, size in enumerate(grid.shape)
         ]
 
@@ -62,10 +62,12 @@ class Features:
         channels: list[Tensor] = []
         if self._settings.enhancement:
             channels += (pseudo_colour(self._grey[slices]) / 127.5 - 1).unbind(-1)
-        for offset in self._settings.slice_offsets:
-            channels.append(self.intensity[(slices + offset).clamp(0, depth - 1)] * 2 - 0.5)
+        if self._settings.slice_offsets:
+            offsets = to_tensor(self._settings.slice_offsets, slices.device).long()
+            neighbours = (offsets[:, None] + slices).clamp(0, depth - 1)
+            channels += (self.intensity[neighbours] * 2 - 0.5).unbind()
         if self._settings.position:
-            z, y, x = (position.clamp(-3, 3) for position in self._positions)
+            z, y, x = self._positions
             axes = (z[slices, None, None], y[:, None], x)
             channels += [axis.expand(len(slices), rows, columns) for axis in axes]
         return torch.stack(channels, dim=1).contiguous(memory_format=torch.channels_last)

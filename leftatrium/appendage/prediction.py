@@ -20,7 +20,8 @@ from leftatrium.imaging.tensors import to_array
 from leftatrium.imaging.volume import Volume
 from leftatrium.models.precision import run_mixed
 
-_PIXELS_PER_BATCH = 100_000
+# What fits a processor's cache, and what keeps a GPU busy.
+_PIXELS_PER_BATCH = {"cpu": 100_000, "cuda": 2_000_000}
 _SMALLEST_ML = 0.4
 # Unenhanced blood is 30 to 60 HU.
 _FAINTEST_BLOOD_HU = 85.0
@@ -73,7 +74,7 @@ def class_odds(fcn: FCN, features: Features) -> tuple[Tensor, Tensor]:
     """The appendage's log-odds against all the rest, and each neighbour's share of that rest."""
     depth, rows, columns = features.intensity.shape
     slices = torch.arange(depth, device=features.intensity.device)
-    batches = slices.split(max(1, _PIXELS_PER_BATCH // (rows * columns)))
+    batches = slices.split(max(1, _PIXELS_PER_BATCH[slices.device.type] // (rows * columns)))
     logits = torch.cat([run_mixed(fcn, features.of_slices(batch)) for batch in batches])
     background, appendage, *neighbours = logits.movedim(1, 0).contiguous()
     rest = torch.stack([background, *neighbours])

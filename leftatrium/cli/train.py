@@ -34,11 +34,12 @@ def train(minutes: float | None, steps: int | None, start: str | None, **options
     if start and (options["preset"] != "default" or options["ensemble"]):
         raise InputError("--from keeps the model's own networks: drop --preset and --ensemble.")
     from leftatrium.training import job as jobs
-    from leftatrium.training.fine_tuning import fine_tune
 
     verdict = None
     with common.stage_bars() as report:
         if start:
+            from leftatrium.training.fine_tuning import fine_tune
+
             folder = model_folder(options["structure"], None if start == "shipped" else start)
             job = jobs.Job(budget=budget, start_from=folder, **options)
             verdict = fine_tune(job, report, common.warn)

@@ -8,7 +8,8 @@ from scipy.spatial.transform import Rotation
 from torch import Tensor
 
 from leftatrium.imaging.grid import Grid
-from leftatrium.imaging.noise import smooth_noise
+from leftatrium.imaging.noise import smooth_bases
+from leftatrium.imaging.sampling import filter_axes
 from leftatrium.imaging.tensors import to_tensor
 
 
@@ -39,11 +40,19 @@ def posed(grid: Grid, pose: np.ndarray, origin_lps_mm: np.ndarray) -> Grid:
 def random_field(
     rng: np.random.Generator, grid: Grid, wavelength_mm: float, device: torch.device
 ) -> Tensor:
-    return to_tensor(smooth_noise(rng, grid.shape, wavelength_mm / grid.spacing_mm), device)
+    return _random_fields(rng, 1, grid, wavelength_mm, device)[0]
 
 
 def random_warp(
     rng: np.random.Generator, grid: Grid, size_mm: float, wavelength_mm: float, device: torch.device
 ) -> Tensor:
-    parts = [random_field(rng, grid, wavelength_mm, device) for _ in range(3)]
-    return torch.stack(parts, dim=-1) * size_mm
+    fields = _random_fields(rng, 3, grid, wavelength_mm, device)
+    return torch.stack(fields.unbind(), dim=-1) * size_mm
+
+
+def _random_fields(
+    rng: np.random.Generator, count: int, grid: Grid, wavelength_mm: float, device: torch.device
+) -> Tensor:
+    bases = smooth_bases(rng, grid.shape, wavelength_mm / grid.spacing_mm)
+    knots = rng.standard_normal([count, *(basis.shape[1] for basis in bases)])
+    return filter_axes(to_tensor(knots, device), [to_tensor(basis, device) for basis in bases])

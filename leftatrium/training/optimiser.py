@@ -12,7 +12,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from leftatrium.models.precision import mixed_precision
+from leftatrium.models.precision import has_bfloat16
 
 _MOMENTUM = 0.9
 _SMALLEST_SIDE = 16
@@ -28,10 +28,12 @@ class Muon(torch.optim.Optimizer):
             for kernel in group["params"]:
                 if kernel.grad is None:
                     continue
-                velocity = self.state[kernel].setdefault("velocity", torch.zeros_like(kernel))
+                if not self.state[kernel]:
+                    self.state[kernel]["velocity"] = torch.zeros_like(kernel)
+                velocity = self.state[kernel]["velocity"]
                 velocity.lerp_(kernel.grad, 1 - _MOMENTUM)
-                with mixed_precision(kernel.device):
-                    update = orthogonalise(kernel.grad.lerp(velocity, _MOMENTUM).flatten(1))
+                update = kernel.grad.lerp(velocity, _MOMENTUM).flatten(1)
+                update = orthogonalise(update.bfloat16() if has_bfloat16(kernel.device) else update)
                 kernel.mul_(1 - group["lr"] * group["weight_decay"])
                 # Scaled to the size of an Adam step, so that one learning rate serves both.
                 size = 0.2 * max(update.shape) ** 0.5
@@ -45,7 +47,8 @@ def orthogonalise(matrix: Tensor) -> Tensor:
     matrix = matrix / (matrix.norm() + 1e-12)
     for _ in range(5):
         gram = matrix @ matrix.T
-        matrix = torch.addmm(matrix, -4.775 * gram + 2.0315 * gram @ gram, matrix, beta=3.4445)
+        polynomial = torch.addmm(gram, gram, gram, beta=-4.775, alpha=2.0315)
+        matrix = torch.addmm(matrix, polynomial, matrix, beta=3.4445)
     return matrix
 
 
