@@ -10,6 +10,7 @@ from leftatrium.segmenting import segment
 from .tools import ct, heading, mri, row, seconds
 from slicer_host.desktop import Desktop
 from slicer_host.scene import add_points, add_scan
+from slicer_host.widgets import QFileDialog
 
 
 def until(desktop, action, done):
@@ -37,7 +38,21 @@ def run(folder):
     drags = [until(desktop, drag, lambda: not section.timer.active) for _ in range(15)]
     total, stall = map(statistics.median, zip(*drags, strict=True))
     row("Dragging the ostium, and both zones with it", total, round(stall * 1000), "", "")
+    time_outputs(desktop, panel, folder)
     desktop.quit()
+
+
+def time_outputs(desktop, panel, folder):
+    panel.annotation.data_set.currentPath = str(folder / "training-set")
+    QFileDialog.answers += [str(folder / "panel.html"), str(folder / "panel.stl")]
+    for name, button, done in [
+        ("Confirm", panel.measurements.confirm, lambda: True),
+        ("Write the report", panel.report.report, lambda: not panel.report.writing.busy),
+        ("Export the mesh", panel.report.mesh, lambda: True),
+        ("Save as training case", panel.annotation.save, lambda: not panel.annotation.saving.busy),
+    ]:
+        total, stall = until(desktop, button.click, done)
+        row(name, total, round(stall * 1000), "", "")
 
 
 def time_panel(desktop, module, size, scan, points):

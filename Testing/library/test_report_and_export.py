@@ -48,6 +48,14 @@ def test_from_a_scan_to_a_page_that_needs_no_other_file(folder):
     assert PATIENT_ID in report(folder, "dicom", "--patient-details")
 
 
+def test_a_note_on_reading_the_scan_is_on_the_page(folder):
+    write_series(small_ct().image, folder / "dicom")
+    write_series(
+        small_ct().image.crop((slice(0, 2), slice(0, 20), slice(0, 20))), folder / "dicom" / "scout"
+    )
+    assert "The other series are too short" in report(folder, "dicom")
+
+
 def test_a_report_tells_an_edited_mask_and_refuses_a_stale_one(folder):
     import nibabel
 

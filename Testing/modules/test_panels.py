@@ -331,8 +331,12 @@ def test_saved_training_case_is_what_train_reads(desktop, laa, tmp_path):
     assert "data-set folder" in desktop.errors.pop()
     laa.annotation.data_set.currentPath = str(tmp_path / "set")
     desktop.click(laa.annotation.save)
-    left = erase_top(desktop, laa)
-    desktop.click(laa.annotation.save)
+    desktop.wait_until(lambda: not laa.annotation.saving.busy)
+    left = erase_top(desktop, laa).copy()
+    laa.annotation.save.click()
+    # What happens in the scene during the save does not reach the files.
+    slicer.util.arrayFromVolume(laa.logic.volume)[:] = 0
+    desktop.wait_until(lambda: not laa.annotation.saving.busy)
     (image,), (label,) = ((tmp_path / "set" / part).iterdir() for part in ("images", "labels"))
     assert "Doe" not in image.name
     np.testing.assert_array_equal(read_scan(image).voxels, small_ct().image.voxels)

@@ -46,7 +46,7 @@ def drag(desktop, node, along_mm):
 def write_report(desktop, panel, path):
     QFileDialog.answers.append(str(path))
     desktop.click(panel.report.report)
-    desktop.wait_until(lambda: panel.report.writing is None)
+    desktop.wait_until(lambda: not panel.report.writing.busy)
     return path.read_text("utf-8") if path.exists() else None
 
 

@@ -82,13 +82,10 @@ def _process(task: Task, notes: list[str]) -> Cells:
     figures = measure(settings.structure, outlined.masks, source.scan, settings.sizes)
     warnings, confidence = [*notes, *outlined.warnings], outlined.confidence
     if task.report:
-        from leftatrium.report.cases import About
         from leftatrium.report.page import write_report
 
         weights = weights_checksum(model_folder(settings.structure, settings.model))
-        about = About(
-            case.name, source.description, outlined.state, confidence, warnings, weights=weights
-        )
+        about = outlined.about(case.name, source.description, notes, weights=weights)
         write_report(task.report, source.scan, outlined.masks.as_labels(), figures, about)
     return figure_cells(figures) | {
         "status": DONE,

@@ -15,6 +15,8 @@ import click
 from leftatrium.errors import InputError
 
 if TYPE_CHECKING:
+    import numpy as np
+
     from leftatrium.imaging.source import Source
     from leftatrium.training.loop import Budget, Reporter
 
@@ -71,16 +73,30 @@ def budget_from(minutes: float | None, steps: int | None, usual_minutes: float) 
 
 
 def read_while_loading(
-    image: Path, series: int | None, phase: int | None, torch: bool = True
+    image: Path,
+    series: int | None,
+    phase: int | None,
+    fiducials_lps_mm: np.ndarray | None,
+    torch: bool = True,
 ) -> tuple[Source, list[str]]:
     """A scan, and the notes on it. Unpacking it and importing torch each take about a second."""
     from concurrent.futures import ThreadPoolExecutor, wait
 
+    from leftatrium.appendage.box import fiducial_box
+    from leftatrium.imaging.checks import check_ct
     from leftatrium.imaging.reading import read_source
 
     notes: list[str] = []
+
+    def read() -> Source:
+        source = read_source(image, series=series, phase=phase, note=notes.append)
+        if fiducials_lps_mm is not None:
+            check_ct(source.scan)
+            fiducial_box(fiducials_lps_mm, source.scan.grid)
+        return source
+
     with ThreadPoolExecutor(1) as pool:
-        reading = pool.submit(read_source, image, series=series, phase=phase, note=notes.append)
+        reading = pool.submit(read)
         # Most bad input is refused by then, and need not wait for torch.
         if torch and not (wait([reading], timeout=0.2).done and reading.exception()):
             import_for_good("leftatrium.segmenting")

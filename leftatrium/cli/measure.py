@@ -105,6 +105,8 @@ def report(
         raise InputError(f"Cannot write {output}: its name must end in .html.")
     if (mask and (fiducials or model)) or (atrium and not mask):
         raise InputError("--mask goes with --atrium, and not with --fiducials or --model.")
+    if fiducials and structure == "la":
+        raise InputError("--fiducials is for the appendage.")
     check_outputs([output], [image, mask, atrium, fiducials, devices])
     from leftatrium.imaging.checks import structure_for
     from leftatrium.imaging.fiducial_files import read_fiducials
@@ -114,10 +116,10 @@ def report(
 
     sizes, weights = read_devices(devices), None
     points = read_fiducials(fiducials) if fiducials else None
-    source, notes = common.read_while_loading(image, series, phase, torch=mask is None)
+    source, notes = common.read_while_loading(image, series, phase, points, torch=mask is None)
     structure = structure or structure_for(source.scan)
     from leftatrium.measure import structures
-    from leftatrium.report.cases import About, Outlined
+    from leftatrium.report.cases import Outlined
     from leftatrium.report.page import write_report
 
     patient = {}
@@ -134,17 +136,10 @@ def report(
         outlined = Outlined.predicted(result)
         weights = weights_checksum(model_folder(structure, model))
     figures = structures.measure(structure, outlined.masks, source.scan, sizes, bsa)
-    about = About(
-        case or f"scan {scan_checksum(source.scan)}",
-        source.description,
-        outlined.state,
-        outlined.confidence,
-        outlined.warnings,
-        weights=weights,
-        patient=patient,
-    )
+    case = case or f"scan {scan_checksum(source.scan)}"
+    about = outlined.about(case, source.description, notes, weights=weights, patient=patient)
     write_report(output, source.scan, outlined.masks.as_labels(), figures, about)
-    for line in [*notes, *outlined.warnings, *figures.warnings]:
+    for line in [*about.warnings, *figures.warnings]:
         common.warn(line)
     click.echo(f"Wrote {output}")
 

@@ -67,9 +67,9 @@ def demo(output: Path, device: str) -> None:
     from leftatrium.imaging.stamp import Stamp
     from leftatrium.imaging.writing import write_volumes
     from leftatrium.measure.comparison import compare
-    from leftatrium.measure.structures import Masks, measure
+    from leftatrium.measure.structures import measure
     from leftatrium.phantoms.scans import example_ct, example_mri
-    from leftatrium.report.cases import PREDICTED, About
+    from leftatrium.report.cases import Outlined
     from leftatrium.report.overlay import save_overlay
     from leftatrium.report.page import write_report
     from leftatrium.segmenting import segment
@@ -94,10 +94,9 @@ def demo(output: Path, device: str) -> None:
         save_overlay(
             scan, result.context, output / f"{name}.png", f"{summary} (dashed green)", truth
         )
-        figures = measure(structure, Masks.from_labels(result.cropped), scan)
-        about = About(
-            "demo", f"simulated {modality}", PREDICTED, result.confidence, result.warnings
-        )
+        outlined = Outlined.predicted(result)
+        figures = measure(structure, outlined.masks, scan)
+        about = outlined.about("demo", f"simulated {modality}")
         write_report(output / f"{name}.html", scan, result.cropped, figures, about)
         click.echo(summary)
     click.echo(f"Masks, pictures and reports are in {output.absolute()}")

@@ -87,7 +87,7 @@ def _run(
     for path in outputs:
         writable_suffix(path)
     points = read_fiducials(fiducials) if fiducials else None
-    source, notes = common.read_while_loading(image, series, phase)
+    source, notes = common.read_while_loading(image, series, phase, points)
     from leftatrium.segmenting import segment
 
     try:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from leftatrium.errors import InputError
 from leftatrium.imaging.dataset import read_labels
@@ -42,6 +43,10 @@ class Outlined:
     state: str
     confidence: float | None = None
     warnings: tuple[str, ...] = ()
+
+    def about(self, case: str, scan: str, notes: Sequence[str] = (), **more: Any) -> About:
+        """`notes` are from reading the scan."""
+        return About(case, scan, self.state, self.confidence, [*notes, *self.warnings], **more)
 
     @classmethod
     def predicted(cls, result: Segmentation) -> Outlined:

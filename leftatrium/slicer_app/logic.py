@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 import functools
 import time
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -57,6 +58,7 @@ class SegmentationLogic(ScriptedLoadableModuleLogic):
     def __init__(self) -> None:
         ScriptedLoadableModuleLogic.__init__(self)
         self.worker = Worker()
+        self._saver = ThreadPoolExecutor(1)
         self._job: _Job | None = None
         self._poses: dict[str, tuple[str | None, np.ndarray]] = {}
 
@@ -134,7 +136,13 @@ class SegmentationLogic(ScriptedLoadableModuleLogic):
 
     def stale_input(self, result: Result) -> str | None:
         """The name of an input that has changed since the result was computed."""
-        return first_change(result.record["inputs"], self._inputs(result.volume, result.frame))
+        before, now = result.record["inputs"], self._inputs(result.volume, result.frame)
+        key = self.structure.key
+        card = read_card(key, model_folder(key, self.settings.model))
+        # An update that ships new weights must not void what users have checked and stored.
+        if before["weights"] in card.get("replaces", ()):
+            now |= {name: before.get(name) for name in ("weights", "crf")}
+        return first_change(before, now)
 
     def segment(self, volume: Node) -> Node:
         """Segment a volume and wait for it. Returns the segmentation node."""
@@ -221,13 +229,22 @@ class SegmentationLogic(ScriptedLoadableModuleLogic):
 
     def save_training_case(self, folder: str | Path, result: Result | None = None) -> str:
         """Write the scan and the mask as it is now into a data set. Returns the case's name."""
+        return self.start_saving_case(folder, result).result()
+
+    def start_saving_case(self, folder: str | Path, result: Result | None = None) -> Future[str]:
         from leftatrium.measure.comparison import onto_lattice
 
         result = result or self._current()
-        scan = volume_of(result.scan)
-        name, part = case_name(scan), onto_lattice(result.mask_on_scan(), scan.grid)
-        TrainingSet(Path(folder), self.structure.key).save(name, scan, part.placed_on(scan.grid))
-        return name
+        cases, shown = TrainingSet(Path(folder), self.structure.key), volume_of(result.scan)
+        # A copy, since the scene goes on changing.
+        scan, mask = shown.with_voxels(shown.voxels.copy()), result.mask_on_scan()
+
+        def save() -> str:
+            name = case_name(scan)
+            cases.save(name, scan, onto_lattice(mask, scan.grid).placed_on(scan.grid))
+            return name
+
+        return self._saver.submit(save)
 
     def _current(self) -> Result:
         if self.result is None:

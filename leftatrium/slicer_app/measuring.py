@@ -44,6 +44,8 @@ class Measuring:
         self._logic = logic
         self._thread = ThreadPoolExecutor(1)
         self._work: dict[tuple[Node, bool], tuple[object, Future[Any]]] = {}
+        # By frame, since a refresh asks for every phase and a drag changes one.
+        self._figures: dict[str, tuple[object, Figures]] = {}
 
     def figures(self, result: Result, wait_s: float | None = None) -> Figures | None:
         scan = volume_of(result.scan)
@@ -65,7 +67,14 @@ class Measuring:
         if shape is not None and shape.interior is None and "ostium" in adjusted:
             from_plane = functools.partial(shape_of, ostium=adjusted["ostium"])
             shape = self._computed(result, from_plane, _numbers(adjusted), wait_s, again=True)
-        return shape and figures_of(shape, read_devices(self._logic.settings.devices), adjusted)
+        if shape is None:
+            return None
+        sizes = read_devices(self._logic.settings.devices)
+        planes = {name: [*at.centre_lps_mm, *at.normal_lps] for name, at in adjusted.items()}
+        inputs = shape, sizes, planes
+        if result.frame not in self._figures or self._figures[result.frame][0] != inputs:
+            self._figures[result.frame] = inputs, figures_of(shape, sizes, adjusted)
+        return self._figures[result.frame][1]
 
     def cycle(self, wait_s: float | None = None) -> Cycle | None:
         """Over all frames of the chosen sequence."""
@@ -124,6 +133,7 @@ class Measuring:
         for _, future in self._work.values():
             future.cancel()
         self._work.clear()
+        self._figures.clear()
 
     def _computed(
         self,

@@ -30,9 +30,8 @@ from leftatrium.slicer_app.structures import Structure
 _PREDICTION_REFERENCE, _RECORD = "LeftAtrium.Prediction", "LeftAtrium.Record"
 _UNCERTAINTY_REFERENCE = "LeftAtrium.Uncertainty"
 _FAINTEST_DOUBT_PERCENT = 15
-
-
-_signatures: dict[tuple[object, ...], str] = {}
+# By node: its latest version, and the signature of that.
+_signatures: dict[str, tuple[tuple[object, ...], str]] = {}
 
 
 @dataclass(frozen=True)
@@ -113,11 +112,13 @@ class Result:
     def signature(self) -> str:
         """Changes with any edit, and with nothing else."""
         version = self.version()
-        if version not in _signatures:
+        known, signature = _signatures.get(self.node.GetID(), ((), ""))
+        if version != known:
             names = self.segment_names
             contents = [(key, name, mask_signature(self.mask(key))) for key, name in names.items()]
-            _signatures[version] = f"{zlib.crc32(json.dumps(sorted(contents)).encode()):08x}"
-        return _signatures[version]
+            signature = f"{zlib.crc32(json.dumps(sorted(contents)).encode()):08x}"
+            _signatures[self.node.GetID()] = version, signature
+        return signature
 
     @property
     def edited(self) -> bool:

@@ -11,6 +11,7 @@ from leftatrium.errors import InputError, explain
 from leftatrium.review.records import ACCEPTED, REJECTED, UNREVIEWED, tally
 from leftatrium.slicer_app.logic import SegmentationLogic
 from leftatrium.slicer_app.panels import widgets
+from leftatrium.slicer_app.panels.background import WritingStatus
 from leftatrium.slicer_app.panels.fine_tuning import FineTuningRow
 from leftatrium.slicer_app.panels.run import RunSection, ensure_installed
 from leftatrium.slicer_app.walk import Walk
@@ -38,7 +39,7 @@ class AnnotationSection:
         )
         tip = "Write the scan and the mask as it is now. Saving again replaces that case."
         self.save = widgets.button("Save as training case", tip, self._save_case)
-        self.saved = widgets.label()
+        self.saving = WritingStatus(self._lock_while_saving)
         self.scan_folder = widgets.path_edit(
             "A folder of scan files or DICOM folders to go through."
         )
@@ -63,7 +64,7 @@ class AnnotationSection:
         self.problem = widgets.label(alert=True)
         form.addRow("Data set:", self.data_set)
         form.addRow(self.save)
-        form.addRow(self.saved)
+        form.addRow(self.saving.label)
         form.addRow("Scans:", self.scan_folder)
         form.addRow(self.start)
         form.addRow(self.place)
@@ -101,6 +102,7 @@ class AnnotationSection:
     def finish(self, *, even_if_unsaved: bool = False) -> None:
         """End the walk. The open case stays in the scene."""
         self._timer.stop()
+        self.saving.finish()
         if self.walk is not None and even_if_unsaved:
             with widgets.errors_shown():
                 self.walk.save()
@@ -130,11 +132,14 @@ class AnnotationSection:
         return Path(self._logic.settings.data_set)
 
     def _save_case(self) -> None:
-        widgets.say(self.saved, "")
+        widgets.say(self.saving.label, "")
         if ensure_installed():
-            with slicer.util.WaitCursor():
-                name = self._logic.save_training_case(self._data_set())
-            widgets.say(self.saved, f"Last saved: {name}.")
+            work = self._logic.start_saving_case(self._data_set())
+            self.saving.follow(work, "Saving the case…", lambda name: f"Last saved: {name}.")
+
+    def _lock_while_saving(self) -> None:
+        """Nothing else may change or read the data set meanwhile."""
+        self.box.enabled = not self.saving.busy
 
     def _start_or_finish(self) -> None:
         if self.walk is not None:

@@ -106,7 +106,7 @@ class Panel(ScriptedLoadableModuleWidget, VTKObservationMixin):
         self.annotation.fine_tuning.cancel()
         self.cycle.timer.stop()
         self.measurements.stop()
-        self.report.stop()
+        self.report.writing.finish()
         self.logic.close()
         self.distance.view.clear()
         self.result.view.clear()

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from concurrent.futures import Future, wait
 from pathlib import Path
 
 import qt
@@ -10,6 +9,7 @@ import slicer
 
 from leftatrium.slicer_app.logic import SegmentationLogic
 from leftatrium.slicer_app.panels import widgets
+from leftatrium.slicer_app.panels.background import WritingStatus
 from leftatrium.slicer_app.panels.run import ensure_installed
 
 _MESH_FORMATS = "STL (*.stl);;PLY (*.ply);;VTP (*.vtp);;CARTO (*.vtk);;openCARP (*.pts)"
@@ -18,8 +18,7 @@ _MESH_FORMATS = "STL (*.stl);;PLY (*.ply);;VTP (*.vtp);;CARTO (*.vtk);;openCARP 
 class ReportSection:
     def __init__(self, layout: widgets.Widget, logic: SegmentationLogic) -> None:
         self._logic = logic
-        self.writing: Future[None] | None = None
-        self._path = Path()
+        self.writing = WritingStatus(self.refresh)
         self._box, form = widgets.section(layout, "Report and export")
         self.case = qt.QLineEdit()
         self.case.placeholderText = "names nobody if left empty"
@@ -29,23 +28,18 @@ class ReportSection:
         self.patient.toolTip = "Name, ID and date of birth, from DICOM. For the next report only."
         self.report = widgets.button("Write report…", "One HTML page to print.", self._report)
         self.mesh = widgets.button("Export mesh…", "A smooth, watertight surface.", self._export)
-        self.written = widgets.label()
         form.addRow("Case label:", widgets.row(self.case, self.patient))
         form.addRow(widgets.row(self.report, self.mesh))
-        form.addRow(self.written)
-        self._timer = widgets.timer(1, self._poll)
+        form.addRow(self.writing.label)
 
     def refresh(self) -> None:
         result = self._logic.result
         self.case.enabled = self.mesh.enabled = result is not None
-        self.report.enabled = result is not None and self.writing is None
+        self.report.enabled = result is not None and not self.writing.busy
         label = result.record.get("case", "") if result else ""
         if self.case.text != label:
             with widgets.silenced(self.case):
                 self.case.text = label
-
-    def stop(self) -> None:
-        self._timer.stop()
 
     def _set_case(self, label: str) -> None:
         if result := self._logic.result:
@@ -54,29 +48,14 @@ class ReportSection:
     def _report(self) -> None:
         path = qt.QFileDialog.getSaveFileName(self._box, "Report", "report.html", "HTML (*.html)")
         if path and ensure_installed() and (result := self._logic.result):
-            self._path = Path(path)
             with slicer.util.WaitCursor():
-                measuring = self._logic.measuring
-                self.writing = measuring.start_report(result, self._path, self.patient.checked)
+                work = self._logic.measuring.start_report(result, Path(path), self.patient.checked)
             self.patient.checked = False
-            widgets.say(self.written, "Writing the report…")
-            self._timer.start()
-            self.refresh()
-
-    def _poll(self) -> None:
-        if self.writing is None or not wait([self.writing], widgets.LONGEST_WAIT_S).done:
-            return
-        self._timer.stop()
-        writing, self.writing = self.writing, None
-        widgets.say(self.written, "")
-        self.refresh()
-        with widgets.errors_shown():
-            writing.result()
-            widgets.say(self.written, f"Wrote {self._path}")
+            self.writing.follow(work, "Writing the report…", lambda _: f"Wrote {path}")
 
     def _export(self) -> None:
         path = qt.QFileDialog.getSaveFileName(self._box, "Export mesh", "mesh.stl", _MESH_FORMATS)
         if path:
             with slicer.util.WaitCursor():
                 self._logic.export_mesh(path)
-            widgets.say(self.written, f"Wrote {path}")
+            widgets.say(self.writing.label, f"Wrote {path}")
