@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
-from leftatrium import read_fiducials, read_mask, read_scan, simulate_ct
+from leftatrium import compare, read_fiducials, read_mask, read_scan, simulate_ct
 from leftatrium.imaging.grid import Grid
 from leftatrium.phantoms.shapes import distance_to, tube
 
@@ -56,3 +56,14 @@ def test_the_command_writes_a_data_set(tmp_path):
     heights = mask.grid.to_lps(np.argwhere(mask.voxels))[:, 2]
     points = read_fiducials(tmp_path / "fiducials" / f"{name}.mrk.json")
     np.testing.assert_allclose(points[[0, 3], 2], [heights.max(), heights.min()], atol=1e-3)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_folded_lobes_are_labelled_as_part_of_one_appendage(seed):
+    plain, folded = (
+        simulate_ct(seed, spacing_mm=1.0, margin_mm=15, folded_lobes=count).mask for count in (0, 3)
+    )
+    found = compare(folded, plain)
+    assert found.components == 1
+    assert found.dice > 0.8
+    assert found.hd_mm > 5

@@ -6,6 +6,7 @@ spreads so that the large appendages of atrial fibrillation are covered.
 
 from __future__ import annotations
 
+import dataclasses
 from dataclasses import dataclass
 
 import numpy as np
@@ -67,6 +68,27 @@ def grow_appendage(rng: np.random.Generator, obstacles: np.ndarray) -> Appendage
     pectinates = [_pectinate(rng, body) for _ in range(rng.integers(1, 12))]
     neck = strands[:, along < _NECK_MM].reshape(-1, 4)
     return Appendage(normal, neck, np.concatenate([lobes, *recesses]), np.concatenate(pectinates))
+
+
+def with_folded_lobe(
+    appendage: Appendage, rng: np.random.Generator, obstacles: np.ndarray
+) -> Appendage:
+    """One more lobe, long and thin, that turns sharply into whatever gap the neighbours leave."""
+    parents = appendage.lobes[appendage.lobes[:, 3] > min(2.5, appendage.lobes[:, 3].max() / 2)]
+
+    def candidate() -> np.ndarray:
+        *root, _ = parents[rng.integers(len(parents))]
+        radius, length = rng.uniform(1.8, 3.6), rng.uniform(14, 30)
+        outward = unit(rng.normal(size=3) + 0.5 * unit(root))
+        knee = root + outward * length * 0.4
+        tip = knee + unit(outward * 0.3 + unit(rng.normal(size=3) - [0.6, 0, 0])) * length * 0.6
+        return tube([[*root, radius * 1.2], [*knee, radius], [*tip, radius * 0.6]])
+
+    def room(lobe: np.ndarray) -> float:
+        return min(float(clearance(lobe, obstacles).min()), 0.5)
+
+    lobe = max((candidate() for _ in range(8)), key=room)
+    return dataclasses.replace(appendage, lobes=np.concatenate([appendage.lobes, lobe]))
 
 
 def _main_lobe(

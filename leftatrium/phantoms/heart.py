@@ -8,7 +8,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from leftatrium.imaging.grid import unit
-from leftatrium.phantoms.appendage import Appendage, grow_appendage
+from leftatrium.phantoms.appendage import Appendage, grow_appendage, with_folded_lobe
 from leftatrium.phantoms.shapes import tube
 
 # Each organ is a list of tubes, and each tube a list of knots (x, y, z, radius).
@@ -72,7 +72,7 @@ class Heart:
     seed: int
 
 
-def grow_heart(rng: np.random.Generator) -> Heart:
+def grow_heart(rng: np.random.Generator, folded_lobes: int = 0) -> Heart:
     turn = Rotation.from_rotvec(rng.normal(0, 6, 3), degrees=True).as_matrix()
     size = np.exp(rng.normal(0, 0.06))
     pose = turn @ np.diag(size * np.exp(rng.normal(0, 0.04, 3)))
@@ -92,7 +92,10 @@ def grow_heart(rng: np.random.Generator) -> Heart:
         [_branches(rng, end, [np.sign(end[0]), 0.3, end[2] / 40 - 0.2]) for end in ends]
     )
     crowding = ("superior vein", "pulmonary artery", "aorta", "ventricle", "atrium")
-    appendage = grow_appendage(rng, np.concatenate([organs[name] for name in crowding]))
+    obstacles = np.concatenate([organs[name] for name in crowding])
+    appendage = grow_appendage(rng, obstacles)
+    for _ in range(folded_lobes):
+        appendage = with_folded_lobe(appendage, rng, obstacles)
     return Heart(organs, appendage, int(rng.integers(2**31)))
 
 
