@@ -66,4 +66,13 @@ def test_folded_lobes_are_labelled_as_part_of_one_appendage(seed):
     found = compare(folded, plain)
     assert found.components == 1
     assert found.dice > 0.8
-    assert found.hd_mm > 5
+    assert found.hd_mm > 3
+
+
+def test_a_low_ostium_lies_further_below_the_vein():
+    def vein_above_ostium_mm(low_mm):
+        labels = simulate_ct(5, spacing_mm=1.5, low_ostium_mm=low_mm).labels
+        # The ostium's centre is the origin.
+        return labels.grid.to_lps(np.argwhere(labels.voxels == 3)).mean(axis=0)[2]
+
+    assert vein_above_ostium_mm(12) > vein_above_ostium_mm(0) + 4

@@ -18,7 +18,7 @@ from leftatrium.phantoms.shapes import clearance, tube
 _TIP_DIRECTIONS = np.array(
     [[0.4, -0.85, -0.3], [0.35, -0.55, 0.75], [-0.7, -0.4, 0.5], [0.9, 0.2, 0]]
 )
-_TIP_SHARES = [0.6, 0.25, 0.08, 0.07]
+_TIP_SHARES, _RISING_TIP_SHARES = [0.6, 0.25, 0.08, 0.07], [0.05, 0.55, 0.4, 0]
 _NECK_MM = 12.0
 
 
@@ -33,13 +33,14 @@ class Appendage:
     pectinates: np.ndarray
 
 
-def grow_appendage(rng: np.random.Generator, obstacles: np.ndarray) -> Appendage:
+def grow_appendage(rng: np.random.Generator, obstacles: np.ndarray, rising: bool) -> Appendage:
     normal = unit([0.48, -0.4, 0.72] + rng.normal(0, 0.16, 3))
     size = rng.normal()
     short_radius = np.clip(8.1 + 1.0 * size + rng.normal(0, 1.0), 4.5, 13)
     long_radius = short_radius * rng.uniform(1.15, 1.75)
     length = np.clip(36 + 4 * size + rng.normal(0, 7), 22, 66)
-    candidates = [_main_lobe(rng, normal, short_radius, length) for _ in range(5)]
+    shares = _RISING_TIP_SHARES if rising else _TIP_SHARES
+    candidates = [_main_lobe(rng, normal, short_radius, length, shares) for _ in range(5)]
     main = max(candidates, key=lambda lobe: min(clearance(lobe[-20:], obstacles).mean(), 2))
     along = np.linspace(-8, length, len(main))
 
@@ -92,10 +93,14 @@ def with_folded_lobe(
 
 
 def _main_lobe(
-    rng: np.random.Generator, normal: np.ndarray, radius: float, length: float
+    rng: np.random.Generator,
+    normal: np.ndarray,
+    radius: float,
+    length: float,
+    tip_shares: list[float],
 ) -> np.ndarray:
     along = np.linspace(-8, length, 48)
-    tip = unit(_TIP_DIRECTIONS[rng.choice(4, p=_TIP_SHARES)] + rng.normal(0, 0.25, 3))
+    tip = unit(_TIP_DIRECTIONS[rng.choice(4, p=tip_shares)] + rng.normal(0, 0.25, 3))
     turned = np.clip((along - rng.uniform(2, 0.3 * length)) / rng.uniform(6, 18), 0, 1.3)[:, None]
     centres = unit(normal * (1 - turned) + tip * turned).cumsum(axis=0) * (along[1] - along[0])
     centres -= centres[np.abs(along).argmin()]

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.spatial.transform import Rotation
 
 from leftatrium.imaging.grid import unit
@@ -61,6 +62,16 @@ _TEMPLATE: dict[str, list[list[list[float]]]] = {
     "spine": [[[-31, 58, 120, 15], [-31, 65, 0, 16], [-31, 62, -130, 18]]],
 }
 # fmt: on
+# How each organ's knots move, per mm that the ostium lies lower.
+_LOW_OSTIUM_SHIFTS: dict[str, ArrayLike] = {
+    "atrium": [[0, 0, 0.1], [0, 0, 0.8], [0, 0, 0.8]],
+    "superior vein": [[0, -0.1, 1], [0, -0.6, 1.1], [0, -1, 0.8], [0, -1, 0.7]],
+    "other veins": [0, -0.3, 1.1],
+    "pulmonary artery": [0, -0.2, 0.8],
+    "airways": [0, -0.5, 0.7],
+    "aorta": [0, 0, 0.4],
+    "mediastinum": [0, 0, 0.8],
+}
 _SMALL_VESSELS = ("coronaries", "cardiac vein")
 
 
@@ -72,7 +83,7 @@ class Heart:
     seed: int
 
 
-def grow_heart(rng: np.random.Generator, folded_lobes: int = 0) -> Heart:
+def grow_heart(rng: np.random.Generator, folded_lobes: int = 0, low_ostium_mm: float = 0) -> Heart:
     turn = Rotation.from_rotvec(rng.normal(0, 6, 3), degrees=True).as_matrix()
     size = np.exp(rng.normal(0, 0.06))
     pose = turn @ np.diag(size * np.exp(rng.normal(0, 0.04, 3)))
@@ -83,6 +94,7 @@ def grow_heart(rng: np.random.Generator, folded_lobes: int = 0) -> Heart:
         tubes[name] = []
         for knots in map(np.array, courses):
             centres = knots[:, :3] + shift + rng.normal(0, spread, (len(knots), 3))
+            centres += np.multiply(_LOW_OSTIUM_SHIFTS.get(name, 0), low_ostium_mm)
             tubes[name].append(tube(np.column_stack([centres @ pose.T, knots[:, 3] * girth])))
     organs = {name: np.concatenate(parts) for name, parts in tubes.items()}
 
@@ -93,7 +105,7 @@ def grow_heart(rng: np.random.Generator, folded_lobes: int = 0) -> Heart:
     )
     crowding = ("superior vein", "pulmonary artery", "aorta", "ventricle", "atrium")
     obstacles = np.concatenate([organs[name] for name in crowding])
-    appendage = grow_appendage(rng, obstacles)
+    appendage = grow_appendage(rng, obstacles, rising=low_ostium_mm > 0)
     for _ in range(folded_lobes):
         appendage = with_folded_lobe(appendage, rng, obstacles)
     return Heart(organs, appendage, int(rng.integers(2**31)))

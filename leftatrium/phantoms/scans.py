@@ -50,6 +50,7 @@ def simulate_ct(
     filling: float | None = None,
     thrombus: bool = False,
     folded_lobes: int = 0,
+    low_ostium_mm: float = 0,
 ) -> Phantom:
     """A contrast CT in Hounsfield units, labelled as in `Label`.
 
@@ -57,9 +58,10 @@ def simulate_ct(
     weaker contrast and thick slices. `motion_mm` is how far the heart moves during the scan, and
     `filling` the share of the contrast that reaches the appendage's tip: unless they are given,
     some scans get a little of each. `folded_lobes` adds that many long, sharply bent lobes.
+    With `low_ostium_mm` the appendage starts that much lower, and rises against the vein.
     """
     rng = np.random.default_rng(seed)
-    heart = grow_heart(rng, folded_lobes)
+    heart = grow_heart(rng, folded_lobes, low_ostium_mm)
     usual_spacing_mm = rng.uniform(0.4, 0.6) if gated else rng.uniform(0.6, 0.8)
     balls = np.concatenate([heart.appendage.neck, heart.appendage.lobes])
     bounds = _CHEST_BOUNDS_MM if chest else _HEART_BOUNDS_MM

@@ -79,8 +79,12 @@ def _simulated_cases(count: int, run: Run, wide: bool) -> list[Case]:
     for number in range(count):
         path = run.folder / "simulated" / f"{'chest' if wide else 'heart'}-{number:05}.npz"
         if not path.exists():
-            gated, folded = number % 3 != 0, max(0, number % 4 - 1)
-            phantom = simulate(_FIRST_SIMULATED_SEED + number, gated=gated, folded_lobes=folded)
+            phantom = simulate(
+                _FIRST_SIMULATED_SEED + number,
+                gated=number % 3 != 0,
+                folded_lobes=max(0, number % 4 - 1),
+                low_ostium_mm=5 + number % 11 if number % 7 < 2 else 0,
+            )
             Case(phantom.image, phantom.labels).save(path)
         cases.append(Case.load(path))
         run.report(name, (number + 1) / count, None)

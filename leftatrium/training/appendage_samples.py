@@ -19,7 +19,7 @@ from leftatrium.imaging.masks import trim
 from leftatrium.imaging.sampling import Field, blur, upload, within
 from leftatrium.imaging.tensors import to_array, to_tensor
 from leftatrium.imaging.volume import Volume
-from leftatrium.training.augment import posed, random_field, random_pose, random_warp
+from leftatrium.training.augment import posed, random_field, random_ghost, random_pose, random_warp
 from leftatrium.training.cases import Case
 from leftatrium.training.context_labels import NOT_APPENDAGE
 from leftatrium.training.loop import Step
@@ -27,7 +27,7 @@ from leftatrium.training.loop import Step
 _VIEWS_PER_BATCH = 8
 _SLICES_PER_VIEW = 2
 _STEPS_PER_NEW_VIEW = 2
-_SIMULATED_SHARE = 0.35
+_SIMULATED_SHARE = 0.45
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,11 +81,12 @@ class AppendageSamples:
         centre, offsets = self._outline(case)
         spacing_mm, device = self._settings.spacing_mm, self._device
         strength = rng.uniform(0.3, 1.3)
-        pose = random_pose(rng, 13 * strength, 0.12, 0.09 * strength) / (1 if simulated else 1.05)
+        pose = random_pose(rng, 15 * strength, 0.12, 0.11 * strength) / (1 if simulated else 1.05)
         extent = bounds_of(offsets @ np.linalg.inv(pose).T)
         layout = view_grid(view_round(extent + rng.normal(0, 1.5, (2, 3))), spacing_mm)
         grid = posed(layout, pose, centre)
         warp = random_warp(rng, grid, 1.7 * strength, rng.uniform(12, 22), device)
+        warp += random_warp(rng, grid, 1.5 * strength, 36, device)
 
         label = Field(to_tensor(case.label.voxels, device)[None], case.label.grid)
         positions = label.positions(grid, warp)
@@ -106,10 +107,14 @@ class AppendageSamples:
     def _rescan(
         self, rng: np.random.Generator, image: Tensor, grid: Grid, simulated: bool
     ) -> Tensor:
-        """The same anatomy with another dose of contrast, sharpness and noise."""
+        """The same anatomy with another dose of contrast, motion, sharpness and noise."""
         spacing_mm = self._settings.spacing_mm
         # Its own generator: a view must not depend on which step first asks for it.
         noise = torch.Generator(self._device).manual_seed(int(rng.integers(2**31)))
+        if rng.random() < 0.1:
+            image = random_ghost(rng, image, 8 / spacing_mm)
+        if rng.random() < 0.1:
+            image = blur(image, [rng.uniform(1, 2.2) / spacing_mm, 0, 0])
         if not simulated:
             if rng.random() < 0.35:
                 image = image + (image - blur(image, [1.3 / spacing_mm] * 3)) * rng.uniform(0, 1)
