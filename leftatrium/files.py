@@ -5,12 +5,18 @@ from __future__ import annotations
 import contextlib
 import os
 import tempfile
+import unicodedata
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from leftatrium.errors import InputError
 
 DRAFT_PREFIX = ".draft-"
+
+
+def name_key(name: str) -> str:
+    """Equal for names that differ only in letter case, or in how accents are encoded."""
+    return unicodedata.normalize("NFC", name.casefold())
 
 
 def require_readable(path: Path) -> None:

@@ -11,6 +11,7 @@ from scipy import stats
 
 from leftatrium import Volume, compare, write_volume
 from leftatrium.experiments.baselines import BASELINES, run_baseline
+from leftatrium.imaging.dataset import find_pairs
 from leftatrium.imaging.fiducials import derive_fiducials
 from leftatrium.review.records import REJECTED, Record, Records
 from leftatrium.training.splits import folds_of, held_out
@@ -76,6 +77,15 @@ def test_folds_never_split_a_patient(patients):
 @given(PATIENTS, PATIENTS)
 def test_a_patient_who_was_learnt_from_is_never_held_out_later(first, more):
     assert not held_out(first + more) & (set(first) - held_out(first))
+
+
+def test_a_patient_is_one_patient_however_the_names_are_typed(tmp_path):
+    for part in ("images", "labels"):
+        (tmp_path / part).mkdir()
+        for name in ("Mu\u0308ller", "b", "c"):
+            (tmp_path / part / f"{name}.nii").touch()
+    (tmp_path / "cases.csv").write_text("case,patient\nm\u00fcller,P1\nB,p1\nc,P2\n", "utf-8")
+    assert [pair.patient for pair in find_pairs(tmp_path)[0]] == ["P1", "P1", "P2"]
 
 
 def test_cross_validation_trains_each_fold_without_its_cases(tmp_path):

@@ -17,7 +17,7 @@ import filelock
 from leftatrium.batch.case import DONE, PENDING, Cells, Settings, Task
 from leftatrium.batch.cohort import Case
 from leftatrium.errors import InputError
-from leftatrium.files import DRAFT_PREFIX, files_in, written_whole
+from leftatrium.files import DRAFT_PREFIX, files_in, name_key, written_whole
 from leftatrium.report.spreadsheet import FIGURE_COLUMNS, write_csv
 
 FORMAT_VERSION = 1
@@ -60,15 +60,15 @@ class OutputFolder:
             )
         names: dict[str, str] = stored["names"]
         # Files that were here before are nobody's to replace.
-        taken = {name.casefold() for name in names.values()} | {
-            file.name.casefold().removesuffix(suffix)
+        taken = {name_key(name) for name in names.values()} | {
+            name_key(file.name).removesuffix(suffix)
             for part, suffix in [("masks", ".nii.gz"), ("reports", ".html")]
             for file in (self.path / part).glob("*")
         }
         for case in cases:
             if case.key not in names:
                 names[case.key] = _free_name(case, taken)
-                taken.add(names[case.key].casefold())
+                taken.add(name_key(names[case.key]))
         _write(marker, stored)
         return [self._task(case, Path(names[case.key]).name, identity) for case in cases]
 
@@ -139,7 +139,7 @@ def _free_name(case: Case, taken: set[str]) -> str:
     stem = _NOT_IN_FILE_NAMES.sub("_", case.name)
     stem = stem[: 120 if stem.isascii() else 50] + "".join(parts)
     names = itertools.chain([stem], (f"{stem}-{number}" for number in itertools.count(2)))
-    return next(name for name in names if name.casefold() not in taken)
+    return next(name for name in names if name_key(name) not in taken)
 
 
 def _read(path: Path) -> dict[str, Any]:

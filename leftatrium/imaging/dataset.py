@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from leftatrium.errors import InputError
-from leftatrium.files import require_readable
+from leftatrium.files import name_key, require_readable
 from leftatrium.imaging.labels import Label
 from leftatrium.imaging.mask_files import chosen_mask, read_mask, read_segments
 from leftatrium.imaging.reading import split_name
@@ -76,7 +76,7 @@ def find_pairs(folder: Path) -> tuple[list[Pair], list[Path]]:
             wide = scans_in(folder / "wide") if (folder / "wide").is_dir() else {}
             facts = _case_list(folder)
             pairs = [
-                Pair(name, path, labels[name], wide.get(name), facts.get(name.casefold(), {}))
+                Pair(name, path, labels[name], wide.get(name), facts.get(name_key(name), {}))
                 for name, path in images.items()
                 if name in labels
             ]
@@ -97,7 +97,12 @@ def _case_list(folder: Path) -> dict[str, dict[str, str]]:
     for place in (folder, *folder.resolve().parents[:2]):
         if (place / _CASE_LIST).is_file():
             rows = read_table(place / _CASE_LIST, ["case"], {"patient_id": "patient"})
-            return {split_name(Path(row["case"]))[0].casefold(): row.cells for row in rows}
+            # One spelling for each patient, or a split could put them on both of its sides.
+            spellings: dict[str, str] = {}
+            for row in rows:
+                if patient := row.cells.get("patient"):
+                    row.cells["patient"] = spellings.setdefault(name_key(patient), patient)
+            return {name_key(split_name(Path(row["case"]))[0]): row.cells for row in rows}
     return {}
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from leftatrium.errors import InputError
-from leftatrium.files import require_readable
+from leftatrium.files import name_key, require_readable
 from leftatrium.imaging.labels import SEGMENT_ROLES, Label
 from leftatrium.imaging.masks import occupied_window
 from leftatrium.imaging.reading import read_scan, split_name
@@ -56,8 +56,8 @@ def chosen_mask(
 ) -> Volume:
     chosen = segments
     if label is not None:
-        wanted = str(label).casefold()
-        chosen = [each for each in segments if wanted in (f"{each.value:g}", each.name.casefold())]
+        wanted = name_key(str(label))
+        chosen = [each for each in segments if wanted in (f"{each.value:g}", name_key(each.name))]
     if not segments:
         return empty
     listing = ", ".join(map(str, segments))
