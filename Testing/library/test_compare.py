@@ -8,6 +8,8 @@ from hypothesis import strategies as st
 from scipy import ndimage
 
 from leftatrium import Volume, compare, write_volume
+from leftatrium.imaging.masks import solid
+from leftatrium.measure.comparison import onto_lattice, volume_ml
 
 from helpers import affine, ball, command
 
@@ -58,6 +60,13 @@ def test_concentric_balls_on_different_grids():
     # The surfaces are voxel staircases, whose nearest steps are a little closer.
     assert result.assd_mm == pytest.approx(3, abs=0.45)
     assert result.reference_volume_ml == pytest.approx(4 / 3 * np.pi * 0.9**3, rel=0.01)
+
+
+@pytest.mark.parametrize("factors", [(2, 1, 1), (1, 2, 2), (2, 2, 2), (4, 1, 1)])
+def test_a_mask_keeps_its_volume_on_a_coarser_grid(factors):
+    fine = solid(ball(12, centre=(0.3, 0.2, 0.4)))
+    coarse = onto_lattice(fine, fine.grid.shrink(factors))
+    assert volume_ml(coarse) == pytest.approx(4 / 3 * np.pi * 1.2**3, rel=0.02)
 
 
 def test_a_reference_beyond_the_masks_grid_still_counts():

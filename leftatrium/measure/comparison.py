@@ -16,6 +16,7 @@ from leftatrium.imaging.volume import Volume
 from leftatrium.measure.surface import Surface
 
 DEFAULT_TOLERANCE_MM = 1.0
+_NUDGE = np.array([0.0017, 0.0029, 0.0043])
 
 
 @dataclass(frozen=True)
@@ -144,7 +145,10 @@ def onto_lattice(mask: Volume, lattice: Grid) -> Volume:
     grid = lattice.crop(_enclosing(mask.grid.corners_lps_mm, lattice))
     if grid.matches(mask.grid):
         return Volume(mask.voxels, grid)
-    return Volume(resampled(mask, grid) >= 0.5, grid)
+    # Where voxels are twice as large, many are exactly half inside. A nudge keeps half of those.
+    nudge = np.eye(4)
+    nudge[:3, 3] = _NUDGE * mask.grid.spacing_mm.min()
+    return Volume(resampled(mask, grid.moved(nudge)) >= 0.5, grid)
 
 
 def _enclosing(corners_lps_mm: np.ndarray, lattice: Grid) -> Window:
