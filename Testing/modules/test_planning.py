@@ -8,6 +8,7 @@ import slicer
 import trimesh
 
 from leftatrium import write_volume
+from leftatrium.models.card import model_folder, read_card
 
 from helpers import affine, command, dice, small_ct
 from slicer_host.scene import add_scan, add_transform, erase_top, open_ct, voxels_of
@@ -147,6 +148,16 @@ def test_report_and_mesh(desktop, measured, tmp_path):
     measured.advanced.use_crf.click()
     assert write_report(desktop, measured, tmp_path / "stale.html") is None
     assert "stale" in desktop.errors.pop()
+
+
+def test_a_stored_result_outlasts_an_update_of_the_shipped_model(desktop, measured, tmp_path):
+    result = measured.logic.result
+    inputs = result.record["inputs"]
+    earlier = read_card("laa", model_folder("laa", None))["replaces"][0]
+    result.note(inputs=inputs | {"weights": earlier, "crf": inputs["crf"] | {"iterations": 4}})
+    assert f"{earlier:08x}" in write_report(desktop, measured, tmp_path / "report.html")
+    result.note(inputs=inputs | {"weights": earlier + 1})
+    assert measured.logic.stale_input(result) == "the model"
 
 
 def test_uncertainty_lies_on_the_wall(desktop, measured):

@@ -18,7 +18,7 @@ class AppendageSettings:
     features: FeatureSettings = FeatureSettings()
     fcn: FCNSettings = FCNSettings()
     crf: CRFSettings = CRFSettings()
-    confidence: ConfidenceSettings = ConfidenceSettings(1.075, 1.808, 0.637, 0.356)
+    confidence: ConfidenceSettings = ConfidenceSettings(1.089, 1.831, 1.66, 0.409)
     # A model without one borrows the shipped model's.
     locator: LocatorSettings | None = LocatorSettings()
 
