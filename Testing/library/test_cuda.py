@@ -26,8 +26,8 @@ pytestmark = pytest.mark.cuda
     ids=["atrium", "located appendage", "appendage"],
 )
 def test_the_gpu_gives_the_cpus_result(segment):
-    on_gpu, on_cpu = segment("auto"), segment("cpu")
-    assert on_gpu.device == "cuda"
+    on_gpu, on_cpu = segment("cuda"), segment("cpu")
+    assert on_gpu.device == segment("auto").device == "cuda"
     assert dice(on_gpu.mask, on_cpu.mask) >= 0.995
     assert on_gpu.confidence == pytest.approx(on_cpu.confidence, abs=0.01)
 
@@ -42,7 +42,7 @@ def test_every_data_type_reaches_the_gpu_unchanged(dtype):
 def test_training_on_the_gpu(structure, tmp_path):
     phantom, model = phantom_for(structure), tmp_path / "model"
     write_volume(phantom.image, tmp_path / "images" / "one.nii")
-    write_volume(phantom.mask, tmp_path / "labels" / "one.nii")
+    write_volume(phantom.labels, tmp_path / "labels" / "one.nii")
     finished = command("train", structure, tmp_path, "-o", model, "--steps", 3, "--device", "cuda")
     assert finished.status == 0, finished.err
     stages = json.loads((model / "card.json").read_text())["training"]

@@ -16,11 +16,7 @@ def has_bfloat16(device: torch.device) -> bool:
     return bool(getattr(torch.cpu, "_is_avx512_bf16_supported", bool)())
 
 
-def mixed_precision(device: torch.device) -> torch.autocast:
-    return torch.autocast(device.type, torch.bfloat16, enabled=has_bfloat16(device))
-
-
 def run_mixed(network: nn.Module, inputs: Tensor) -> Tensor:
     """The network's output in full precision, reached in mixed precision."""
-    with mixed_precision(inputs.device):
+    with torch.autocast(inputs.device.type, torch.bfloat16, enabled=has_bfloat16(inputs.device)):
         return network(inputs).float()

@@ -137,10 +137,8 @@ class SegmentationLogic(ScriptedLoadableModuleLogic):
     def stale_input(self, result: Result) -> str | None:
         """The name of an input that has changed since the result was computed."""
         before, now = result.record["inputs"], self._inputs(result.volume, result.frame)
-        key = self.structure.key
-        card = read_card(key, model_folder(key, self.settings.model))
         # An update that ships new weights must not void what users have checked and stored.
-        if before["weights"] in card.get("replaces", ()):
+        if before["weights"] != now["weights"] and before["weights"] in self._replaced_weights():
             now |= {name: before.get(name) for name in ("weights", "crf")}
         return first_change(before, now)
 
@@ -297,6 +295,10 @@ class SegmentationLogic(ScriptedLoadableModuleLogic):
         folder = model_folder(self.structure.key, self.settings.model)
         read_card(self.structure.key, folder)
         return describe_volume(scan_at(volume, frame)) | {"weights": weights_checksum(folder)}
+
+    def _replaced_weights(self) -> list[int]:
+        key = self.structure.key
+        return list(read_card(key, model_folder(key, self.settings.model)).get("replaces", ()))
 
     def _needed_part(self, scan: Volume, _inputs: dict[str, Any]) -> Volume:
         return scan
