@@ -94,4 +94,10 @@ def write_nifti(volume: Volume, path: Path, description: str) -> None:
     image.set_qform(ijk_to_ras, 0 if volume.grid.is_sheared else _SCANNER_COORDINATES)
     image.header.set_xyzt_units("mm")
     image.header["descrip"] = description
-    nibabel.save(image, path)
+    with path.open("wb") as file:
+        if path.suffix == ".gz":
+            # No name and no time in the header, so that the same volume gives the same file.
+            with igzip.IGzipFile("", "wb", 1, file, mtime=0) as packed:
+                image.to_stream(packed)
+        else:
+            image.to_stream(file)
