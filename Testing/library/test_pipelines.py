@@ -8,6 +8,7 @@ import torch
 from scipy import ndimage
 
 from leftatrium import InputError, Volume, compare, segment_appendage, segment_atrium
+from leftatrium.atrium import pipeline as atrium_pipeline
 from leftatrium.imaging.grid import Grid
 from leftatrium.measure.structures import Masks, measure
 from leftatrium.models.device import infer_on
@@ -97,6 +98,18 @@ def test_mri_may_have_any_scale(scale, shift):
         dice(segment("la", scan.with_voxels(scan.voxels * scale + shift)).mask, plain("la").mask)
         > 0.995
     )
+
+
+@pytest.mark.parametrize("voxels", [3, 5])
+def test_a_coarse_mask_that_is_too_small_costs_no_volume(monkeypatch, voxels):
+    expected, rough_mask = plain("la").mask.voxels.sum(), atrium_pipeline.rough_mask
+
+    def shrunk(coarse):
+        rough = rough_mask(coarse)
+        return rough.crop(tuple(slice(voxels, size - voxels) for size in rough.grid.shape))
+
+    monkeypatch.setattr(atrium_pipeline, "rough_mask", shrunk)
+    assert segment("la").mask.voxels.sum() == pytest.approx(expected, rel=0.015)
 
 
 def test_a_box_that_is_too_small_grows():

@@ -9,11 +9,16 @@ import torch
 from torch import Tensor
 
 from leftatrium.atrium.model import AtriumModel
-from leftatrium.atrium.preprocessing import crop_round, normalise_locally, normalise_to_blood
+from leftatrium.atrium.preprocessing import (
+    crop_round,
+    leaves_room,
+    normalise_locally,
+    normalise_to_blood,
+)
 from leftatrium.errors import NotFoundError
 from leftatrium.imaging.checks import check_mri, repaired
 from leftatrium.imaging.grid import Grid, bounds_of
-from leftatrium.imaging.masks import fill_holes, is_cut_off, largest_component, touched_faces, trim
+from leftatrium.imaging.masks import fill_holes, is_cut_off, largest_component, trim
 from leftatrium.imaging.sampling import Field, download, keep_part, view_of
 from leftatrium.imaging.segmentation import Progress, Segmentation, no_progress
 from leftatrium.imaging.tensors import to_array, to_tensor
@@ -101,16 +106,16 @@ def _largest_part(probability: Field) -> np.ndarray:
 def _outline(
     scan: Volume, rough: Volume, model: AtriumModel, device: torch.device
 ) -> tuple[Field, np.ndarray]:
-    settings, bounds = model.settings, rough.grid.bounds_lps_mm
+    bounds = rough.grid.bounds_lps_mm
     for _ in range(_MOST_CROPS):
-        grid = crop_round(bounds, settings.fine_spacing_mm, settings.fine.size_multiple)
+        grid = crop_round(bounds, model.settings)
         votes = fine_probabilities(scan, rough, grid, model, device)
         probability = Field(votes.mean(dim=0, keepdim=True), grid)
         part = _largest_part(probability)
-        # A mask that reaches the cuboid's side would have a flat face, so the cuboid grows.
-        if not touched_faces(part).any():
+        outlined = _trimmed(part, grid).grid.bounds_lps_mm
+        if leaves_room(grid, outlined, model.settings):
             break
-        bounds = bounds_of(np.concatenate([bounds, _trimmed(part, grid).grid.bounds_lps_mm]))
+        bounds = bounds_of(np.concatenate([bounds, outlined]))
     return probability, part
 
 

@@ -5,17 +5,33 @@ from __future__ import annotations
 import numpy as np
 from torch import Tensor
 
+from leftatrium.atrium.model import AtriumSettings
 from leftatrium.imaging.grid import Grid, widen
 from leftatrium.imaging.sampling import blur, quantiles
 
-CROP_MARGIN_MM = 9.0
+# A network stops short of its cuboid's side, and the coarse mask often lacks the appendage.
+_CROP_MARGIN_MM = 20.0
+# Instance statistics change with the field of view, so the paper's network keeps a tight one.
+_TIGHT_MARGIN_MM = 9.0
+_LEAST_MARGIN_SHARE = 0.7
 _SURROUND_SIGMA_MM = 35.0
 _TINY = 1e-20
 
 
-def crop_round(atrium_bounds_lps_mm: np.ndarray, spacing_mm: float, multiple: int) -> Grid:
+def crop_round(atrium_bounds_lps_mm: np.ndarray, settings: AtriumSettings) -> Grid:
     """The second stage's cuboid, which grows with the atrium."""
-    return Grid.covering(widen(atrium_bounds_lps_mm, CROP_MARGIN_MM), spacing_mm, multiple)
+    bounds = widen(atrium_bounds_lps_mm, _margin_mm(settings))
+    return Grid.covering(bounds, settings.fine_spacing_mm, settings.fine.size_multiple)
+
+
+def leaves_room(crop: Grid, atrium_bounds_lps_mm: np.ndarray, settings: AtriumSettings) -> bool:
+    """Whether the cuboid's sides are too far from an outline to have held it back."""
+    needed = widen(atrium_bounds_lps_mm, _LEAST_MARGIN_SHARE * _margin_mm(settings))
+    return bool(crop.contains(needed).all())
+
+
+def _margin_mm(settings: AtriumSettings) -> float:
+    return _CROP_MARGIN_MM if settings.fine.normalisation == "batch" else _TIGHT_MARGIN_MM
 
 
 def normalise_locally(image: Tensor, scanned: Tensor, spacing_mm: float) -> Tensor:

@@ -74,7 +74,7 @@ def _raw_masks(scan: Volume, model: AtriumModel, device: torch.device) -> Iterat
         return
     whole = Grid.covering(scan.grid.bounds_lps_mm, spacing_mm, multiple)
     yield mask(fine_probabilities(scan, rough, whole, model, device)[2], whole)
-    crop = crop_round(rough.grid.bounds_lps_mm, spacing_mm, multiple)
+    crop = crop_round(rough.grid.bounds_lps_mm, model.settings)
     votes = fine_probabilities(scan, rough, crop, model, device)
     for probability in (votes[2], votes[1], votes.mean(dim=0)):
         yield mask(probability, crop)

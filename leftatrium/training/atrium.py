@@ -12,9 +12,16 @@ from leftatrium.training.atrium_samples import CoarseSamples, FineSamples
 from leftatrium.training.cases import Case
 from leftatrium.training.loop import History, Run, Stage, Step, as_batch
 from leftatrium.training.losses import CONTOUR_WEIGHT, contour_loss, dice_and_cross_entropy
+from leftatrium.training.optimiser import optimisers_for
 
 COARSE = Stage("coarse", share=0.15, learning_rate=3e-3, freeze_statistics_at=0.8)
-FINE = Stage("fine", share=0.70, learning_rate=2e-3, freeze_statistics_at=0.65)
+FINE = Stage(
+    "fine",
+    share=0.70,
+    learning_rate=2.5e-3,
+    freeze_statistics_at=0.9,
+    optimisers=partial(optimisers_for, weight_decay=0.1),
+)
 _BRANCHES_SHARE = 0.15
 
 
@@ -34,13 +41,11 @@ def _train_coarse(model: AtriumModel, cases: list[Case], run: Run) -> History:
 
 def _train_ensemble(model: AtriumModel, cases: list[Case], run: Run) -> dict[str, History]:
     """Train the first member on Dice. The others branch from it, every second one on contours."""
-    samples = FineSamples(cases, model.settings.fine_spacing_mm, run.device)
-    multiple = model.settings.fine.size_multiple
+    samples = FineSamples(cases, model.settings, run.device)
 
     def step_loss(network: nn.Module, contour: bool, step: Step) -> Tensor:
         # Batch statistics need two patches of one size; once frozen, the whole crop is learnt.
-        whole = step.statistics_frozen
-        drawn = [samples.draw(step.rng, multiple, whole) for _ in range(1 if whole else 2)]
+        drawn = [samples.whole(step.rng)] if step.statistics_frozen else samples.patches(step.rng)
         images, labels = as_batch(drawn)
         logits = run_mixed(network, images)
         loss = dice_and_cross_entropy(logits, labels)

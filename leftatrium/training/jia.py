@@ -68,8 +68,7 @@ def train_jia(model: AtriumModel, cases: list[Case], run: Run) -> dict[str, Hist
         return Grid.covering(bounds, settings.coarse_spacing_mm, _SMALLEST_SIDE)
 
     def crop(scan: PreparedScan) -> Grid:
-        bounds = bounds_of(scan.offsets_mm)
-        return crop_round(bounds, settings.fine_spacing_mm, settings.fine.size_multiple)
+        return crop_round(bounds_of(scan.offsets_mm), settings)
 
     coarse = _Trainer(
         CoarseSamples(cases, settings.coarse_spacing_mm, run.device).scans,
@@ -81,7 +80,7 @@ def train_jia(model: AtriumModel, cases: list[Case], run: Run) -> dict[str, Hist
         run,
     )
     fine = _Trainer(
-        FineSamples(cases, settings.fine_spacing_mm, run.device).scans,
+        FineSamples(cases, settings, run.device).scans,
         coarse.patients,
         crop,
         lambda image, scanned, label: normalise_to_blood(image, scanned, label >= label.max() / 2),
