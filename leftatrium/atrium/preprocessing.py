@@ -11,7 +11,6 @@ from leftatrium.imaging.sampling import blur, quantiles
 
 # A network stops short of its cuboid's side, and the coarse mask often lacks the appendage.
 _CROP_MARGIN_MM = 20.0
-# Instance statistics change with the field of view, so the paper's network keeps a tight one.
 _TIGHT_MARGIN_MM = 9.0
 _LEAST_MARGIN_SHARE = 0.7
 _SURROUND_SIGMA_MM = 35.0
@@ -20,8 +19,12 @@ _TINY = 1e-20
 
 def crop_round(atrium_bounds_lps_mm: np.ndarray, settings: AtriumSettings) -> Grid:
     """The second stage's cuboid, which grows with the atrium."""
-    bounds = widen(atrium_bounds_lps_mm, _margin_mm(settings))
-    return Grid.covering(bounds, settings.fine_spacing_mm, settings.fine.size_multiple)
+    return _cuboid(widen(atrium_bounds_lps_mm, _margin_mm(settings)), settings)
+
+
+def tight_crop_round(atrium_bounds_lps_mm: np.ndarray, settings: AtriumSettings) -> Grid:
+    """For training, where a wider one costs time and gains no accuracy."""
+    return _cuboid(widen(atrium_bounds_lps_mm, _TIGHT_MARGIN_MM), settings)
 
 
 def leaves_room(crop: Grid, atrium_bounds_lps_mm: np.ndarray, settings: AtriumSettings) -> bool:
@@ -30,7 +33,12 @@ def leaves_room(crop: Grid, atrium_bounds_lps_mm: np.ndarray, settings: AtriumSe
     return bool(crop.contains(needed).all())
 
 
+def _cuboid(bounds_lps_mm: np.ndarray, settings: AtriumSettings) -> Grid:
+    return Grid.covering(bounds_lps_mm, settings.fine_spacing_mm, settings.fine.size_multiple)
+
+
 def _margin_mm(settings: AtriumSettings) -> float:
+    # Instance statistics change with the field of view, so that must stay as it was in training.
     return _CROP_MARGIN_MM if settings.fine.normalisation == "batch" else _TIGHT_MARGIN_MM
 
 

@@ -12,16 +12,9 @@ from leftatrium.training.atrium_samples import CoarseSamples, FineSamples
 from leftatrium.training.cases import Case
 from leftatrium.training.loop import History, Run, Stage, Step, as_batch
 from leftatrium.training.losses import CONTOUR_WEIGHT, contour_loss, dice_and_cross_entropy
-from leftatrium.training.optimiser import optimisers_for
 
 COARSE = Stage("coarse", share=0.15, learning_rate=3e-3, freeze_statistics_at=0.8)
-FINE = Stage(
-    "fine",
-    share=0.70,
-    learning_rate=2.5e-3,
-    freeze_statistics_at=0.9,
-    optimisers=partial(optimisers_for, weight_decay=0.1),
-)
+FINE = Stage("fine", share=0.70, learning_rate=2e-3, freeze_statistics_at=0.65)
 _BRANCHES_SHARE = 0.15
 
 
@@ -45,7 +38,8 @@ def _train_ensemble(model: AtriumModel, cases: list[Case], run: Run) -> dict[str
 
     def step_loss(network: nn.Module, contour: bool, step: Step) -> Tensor:
         # Batch statistics need two patches of one size; once frozen, the whole crop is learnt.
-        drawn = [samples.whole(step.rng)] if step.statistics_frozen else samples.patches(step.rng)
+        whole = step.statistics_frozen
+        drawn = [samples.draw(step.rng, whole) for _ in range(1 if whole else 2)]
         images, labels = as_batch(drawn)
         logits = run_mixed(network, images)
         loss = dice_and_cross_entropy(logits, labels)

@@ -9,14 +9,13 @@ import torch
 from torch import Tensor
 
 from leftatrium.atrium.model import AtriumSettings
-from leftatrium.atrium.preprocessing import crop_round, normalise_locally, normalise_to_blood
+from leftatrium.atrium.preprocessing import normalise_locally, normalise_to_blood, tight_crop_round
 from leftatrium.imaging.grid import Grid, bounds_of, widen
 from leftatrium.imaging.sampling import Field, blur, quantiles, upload, within
 from leftatrium.imaging.tensors import to_array
 from leftatrium.training.augment import (
     posed,
     random_field,
-    random_ghost,
     random_pose,
     random_warp,
     wrong_orientation,
@@ -24,8 +23,7 @@ from leftatrium.training.augment import (
 from leftatrium.training.cases import Case, draw_weights
 
 _COARSE_PATCH = (48, 48, 64)
-_FINE_PATCH = (80, 64, 96)
-_MIXED_SHARE = 0.3
+_FINE_PATCH = (64, 64, 80)
 _WRONG_HEADER_SHARE = 0.12
 
 
@@ -89,59 +87,27 @@ class FineSamples(_Samples):
         super().__init__(cases, settings.fine_spacing_mm, device)
         self._settings = settings
 
-    def patches(self, rng: np.random.Generator) -> list[tuple[Tensor, Tensor]]:
-        """Two of one size, strongly altered. One may be patched together with the other."""
-        drawn = [self._draw(rng, bold=True) for _ in range(2)]
-        layout = Grid.upright(np.zeros(3), _FINE_PATCH, self.spacing_mm)
-        patches = []
-        for (image, label), (other_image, other_label) in zip(drawn, drawn[::-1], strict=True):
-            if rng.random() < _MIXED_SHARE:
-                share = (random_field(rng, layout, rng.uniform(35, 70), self.device) * 10).sigmoid()
-                patches.append((image.lerp(other_image, share), label.lerp(other_label, share)))
-            else:
-                patches.append((image, label))
-        return patches
-
-    def whole(self, rng: np.random.Generator) -> tuple[Tensor, Tensor]:
-        """The pipeline's whole cuboid, mildly altered."""
-        return self._draw(rng, bold=False)
-
-    def _draw(self, rng: np.random.Generator, bold: bool) -> tuple[Tensor, Tensor]:
+    def draw(self, rng: np.random.Generator, whole: bool) -> tuple[Tensor, Tensor]:
+        """A whole crop round the atrium, or a patch of fixed size from it."""
         scan = self.pick(rng)
-        strength = rng.uniform(0.3, 1.3) * (1.3 if bold else 0.8)
-        pose = random_pose(rng, 9 * strength, 0.1, 0.06 * strength)
-        bounds = bounds_of(scan.offsets_mm @ np.linalg.inv(pose).T)
-        if bold:
-            centre = bounds.mean(axis=0) + rng.normal(0, 5, 3)
+        strength = rng.uniform(0.3, 1.3)
+        pose = random_pose(rng, 9 * strength, 0.09, 0.06 * strength)
+        points = scan.offsets_mm @ np.linalg.inv(pose).T
+        layout = tight_crop_round(bounds_of(points) + rng.normal(0, 3, (2, 3)), self._settings)
+        if not whole:
+            slack = np.maximum(np.subtract(layout.shape, _FINE_PATCH), 8)[::-1] * self.spacing_mm
+            centre = layout.centre_lps_mm + rng.uniform(-0.5, 0.5, 3) * slack
             layout = Grid.upright(centre, _FINE_PATCH, self.spacing_mm)
-        else:
-            layout = crop_round(bounds + rng.normal(0, 3, (2, 3)), self._settings)
         grid = posed(layout, pose, scan.centre_lps_mm)
-        wavelength_mm = rng.uniform(24, 50)
-        warp = random_warp(rng, grid, strength * wavelength_mm / 15, wavelength_mm, self.device)
+        warp = random_warp(rng, grid, 2.2 * strength, 28, self.device)
         label = scan.label.sample(grid, warp, "zeros")[0]
         positions = scan.image.positions(grid, warp)
         image = scan.image.sample_at(positions, str(rng.choice(["border", "reflection"])))[0]
         # Half of the time the anatomy goes on past the edge, as it does in an uncropped scan.
         scanned = within(positions) | bool(rng.random() < 0.5)
-        if bold:
-            image = self._spoil(rng, image, grid)
         image = self.rescan(rng, image, grid, shading=0.2)
         image = normalise_to_blood(image, scanned, label >= label.max() / 2)
         return (image + 2) * rng.normal(1, 0.03) - 2, label
-
-    def _spoil(self, rng: np.random.Generator, image: Tensor, grid: Grid) -> Tensor:
-        """A poor scan: patchy and uneven contrast, noise, motion, and blur along one axis."""
-        patchy = random_field(rng, grid, rng.uniform(12, 30), self.device)
-        image = image * (patchy * rng.uniform(0, 0.12)).exp()
-        image = (image + rng.normal(0, 0.07) * (image * rng.uniform(2, 6)).sin()).clamp(min=0)
-        if rng.random() < 0.25:
-            image = (image + torch.randn_like(image) * rng.uniform(0, 0.15)).clamp(min=0)
-        if rng.random() < 0.08:
-            image = random_ghost(rng, image, 12 / self.spacing_mm)
-        if rng.random() < 0.15:
-            image = blur(image, (np.eye(3)[rng.integers(3)] * rng.uniform(0.5, 1.3)).tolist())
-        return image
 
 
 class CoarseSamples(_Samples):

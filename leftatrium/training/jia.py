@@ -13,7 +13,7 @@ from scipy.spatial.transform import Rotation
 from torch import Tensor, nn
 
 from leftatrium.atrium.model import AtriumModel
-from leftatrium.atrium.preprocessing import crop_round, normalise_locally, normalise_to_blood
+from leftatrium.atrium.preprocessing import normalise_locally, normalise_to_blood, tight_crop_round
 from leftatrium.imaging.grid import Grid, bounds_of
 from leftatrium.imaging.sampling import within
 from leftatrium.models.precision import run_mixed
@@ -68,7 +68,7 @@ def train_jia(model: AtriumModel, cases: list[Case], run: Run) -> dict[str, Hist
         return Grid.covering(bounds, settings.coarse_spacing_mm, _SMALLEST_SIDE)
 
     def crop(scan: PreparedScan) -> Grid:
-        return crop_round(bounds_of(scan.offsets_mm), settings)
+        return tight_crop_round(bounds_of(scan.offsets_mm), settings)
 
     coarse = _Trainer(
         CoarseSamples(cases, settings.coarse_spacing_mm, run.device).scans,

@@ -52,11 +52,11 @@ def orthogonalise(matrix: Tensor) -> Tensor:
     return matrix
 
 
-def optimisers_for(network: nn.Module, weight_decay: float = 0.04) -> list[torch.optim.Optimizer]:
+def optimisers_for(network: nn.Module) -> list[torch.optim.Optimizer]:
     kernels: list[Tensor] = []
     others: list[Tensor] = []
     for weights in network.parameters():
         is_hidden = weights.ndim > 2 and min(weights.shape[:2]) >= _SMALLEST_SIDE
         (kernels if is_hidden else others).append(weights)
     adam = torch.optim.Adam(others, betas=(0.9, 0.99))
-    return [Muon(kernels, weight_decay), adam] if kernels else [adam]
+    return [Muon(kernels, weight_decay=0.04), adam] if kernels else [adam]
