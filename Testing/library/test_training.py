@@ -9,7 +9,9 @@ from leftatrium import write_volume
 from leftatrium.appendage.model import AppendageModel
 from leftatrium.atrium.model import AtriumModel
 from leftatrium.models.folder import load_model, ready_model
+from leftatrium.training.appendage_samples import thinness
 from leftatrium.training.context_labels import ATRIUM_OR_VEIN, NOT_APPENDAGE, complete_labels
+from leftatrium.training.crf_search import clear_winner
 from leftatrium.training.job import Job, train
 from leftatrium.training.loop import Budget, Run, Stage
 
@@ -46,6 +48,7 @@ def test_appendage_training_lowers_the_loss(data, tmp_path):
         "weights.safetensors",
         "loss.png",
         "fcn.npz",
+        "fcn-lobes.npz",
         "locator.npz",
         "job.json",
     }
@@ -95,6 +98,35 @@ def test_atrium_training_on_nnunet_folders(tmp_path):
     }
     first, second = load_model(AtriumModel, tmp_path / "model").ensemble
     assert 0 < (first.heads[0].bias - second.heads[0].bias).abs().max() < 0.01
+
+
+def test_the_fcn_is_the_mean_of_its_two_stages(data, tmp_path):
+    job = Job("laa", [data], tmp_path / "model", Budget(steps=8), device="cpu", simulated=0)
+    train(job, lambda *_: None, print)
+    plain, lobes = (
+        np.load(job.output / "training" / f"{stage}.npz")["network/score.bias"]
+        for stage in ("fcn", "fcn-lobes")
+    )
+    assert np.abs(plain - lobes).max() > 1e-5
+    saved = weights_in(job.output)["fcn.score.bias"]
+    np.testing.assert_allclose(saved, (plain + lobes) / 2, atol=1e-7)
+
+
+def test_thinness_marks_a_lobe_and_spares_the_body():
+    z, y, x = np.indices((60, 60, 100)) * 0.7 - 21
+    body, lobe = x**2 + y**2 + z**2 < 12**2, (y**2 + z**2 < 2**2) & (x > 0) & (x < 35)
+    found = thinness(torch.tensor(body | lobe).float(), 0.7).numpy()
+    assert found[lobe & (x > 20)].min() > 0.4
+    assert found[body].max() < 0.1
+    assert not found[~(body | lobe)].any()
+
+
+def test_the_crf_search_takes_a_real_gain_and_seldom_a_chance_one():
+    rng = np.random.default_rng(0)
+    scores = rng.normal(0.9, 0.03, (100, 24, 1)) + rng.normal(0, 0.003, (100, 24, 40))
+    assert np.mean([clear_winner(each) != 0 for each in scores]) < 0.3
+    scores[..., 7] += 0.006
+    assert {clear_winner(each) for each in scores} == {7}
 
 
 def test_a_time_budget_ends_the_run(tmp_path):

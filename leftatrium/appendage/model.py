@@ -17,7 +17,7 @@ from leftatrium.models.unet import UNet
 class AppendageSettings:
     features: FeatureSettings = FeatureSettings()
     fcn: FCNSettings = FCNSettings()
-    crf: CRFSettings = CRFSettings()
+    crf: CRFSettings = CRFSettings(0.37, 1.7, 2.58, 3.24, 0.09)
     confidence: ConfidenceSettings = ConfidenceSettings(1.089, 1.831, 1.66, 0.409)
     # A model without one borrows the shipped model's.
     locator: LocatorSettings | None = LocatorSettings()

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import copy
 import dataclasses
 from functools import partial
 
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional
 
 from leftatrium.appendage.model import AppendageModel
@@ -13,7 +14,7 @@ from leftatrium.imaging.labels import Label
 from leftatrium.imaging.tensors import to_tensor
 from leftatrium.models.precision import run_mixed
 from leftatrium.phantoms.scans import simulate_ct
-from leftatrium.training.appendage_samples import AppendageSamples
+from leftatrium.training.appendage_samples import AppendageSamples, Batch
 from leftatrium.training.cases import Case
 from leftatrium.training.context_labels import ALLOWED_CLASSES
 from leftatrium.training.crf_search import search_crf
@@ -23,10 +24,12 @@ from leftatrium.training.loop import History, Run, Stage, Step, as_batch
 from leftatrium.training.losses import dice_and_cross_entropy
 
 LOCATOR = Stage("locator", share=0.3, learning_rate=3e-3, freeze_statistics_at=0.8)
-FCN = Stage("fcn", share=1.0, learning_rate=2e-3, freeze_statistics_at=0.85)
+FCN = Stage("fcn", share=0.75, learning_rate=2e-3, freeze_statistics_at=0.85)
+LOBES = Stage("fcn-lobes", share=0.25, learning_rate=1.2e-3, freeze_statistics_at=0.85)
 # Far from the seeds of the demo and the tests, which must stay unseen.
 _FIRST_SIMULATED_SEED = 1_000_000
 _CONTEXT_WEIGHT = 0.5
+_LOBE_WEIGHT = 1.5
 
 
 def train_appendage(
@@ -38,18 +41,37 @@ def train_appendage(
         share -= LOCATOR.share
     simulated = _simulated_cases(simulated_count, run, wide=False)
     samples = AppendageSamples(cases, simulated, model.settings.features, run.seed, run.device)
-
-    def step_loss(step: Step) -> Tensor:
-        inputs, labels, appendage = samples.draw(step)
-        return _loss(run_mixed(model.fcn, inputs), labels, appendage)
-
     if method == "ours":
-        histories[FCN.name] = run.fit(dataclasses.replace(FCN, share=share), model.fcn, step_loss)
+        histories |= _train_fcn(model.fcn, samples, run, share)
     else:
         histories |= train_in_stages(model, samples, run, share, imagenet=method != "paper")
     if not run.fine_tuning:
         model.settings = dataclasses.replace(model.settings, crf=search_crf(model, samples, run))
     return histories
+
+
+def _train_fcn(
+    network: nn.Module, samples: AppendageSamples, run: Run, share: float
+) -> dict[str, History]:
+    """The mean of the weights before and after a stage that stresses thin lobes.
+
+    That stage alone draws lobes too thick. The mean keeps most of them, and beats both on Dice.
+    """
+
+    def fit(stage: Stage, lobe_weight: float, steps_before: int) -> History:
+        def step_loss(step: Step) -> Tensor:
+            batch = samples.draw(dataclasses.replace(step, number=steps_before + step.number))
+            return _loss(run_mixed(network, batch.inputs), batch, lobe_weight)
+
+        return run.fit(dataclasses.replace(stage, share=stage.share * share), network, step_loss)
+
+    plain = fit(FCN, 0, 0)
+    before = copy.deepcopy(network.state_dict())
+    lobes = fit(LOBES, _LOBE_WEIGHT, len(plain.losses))
+    for name, values in network.state_dict().items():
+        if values.is_floating_point():
+            values.lerp_(before[name], 0.5)
+    return {FCN.name: plain, LOBES.name: lobes}
 
 
 def _train_locator(
@@ -91,15 +113,18 @@ def _simulated_cases(count: int, run: Run, wide: bool) -> list[Case]:
     return cases
 
 
-def _loss(logits: Tensor, labels: Tensor, appendage: Tensor) -> Tensor:
+def _loss(logits: Tensor, batch: Batch, lobe_weight: float) -> Tensor:
     """The appendage against the rest, plus which of the rest, as far as the label knows."""
     others = [index for index in range(logits.shape[1]) if index != Label.APPENDAGE]
     rest = logits[:, others]
-    loss = dice_and_cross_entropy(logits[:, Label.APPENDAGE] - rest.logsumexp(dim=1), appendage)
+    log_odds = logits[:, Label.APPENDAGE] - rest.logsumexp(dim=1)
+    # A lobe is too small a part of the volume for Dice to mind its loss.
+    missed = (batch.thinness * functional.softplus(-log_odds)).sum() / (batch.appendage.sum() + 1)
+    loss = dice_and_cross_entropy(log_odds, batch.appendage) + lobe_weight * missed
     if len(others) == 1:
         return loss
     table = to_tensor(ALLOWED_CLASSES[:, others], logits.device)
     table[Label.APPENDAGE] = 1
-    allowed = functional.embedding(labels, table).movedim(-1, 1)
+    allowed = functional.embedding(batch.labels, table).movedim(-1, 1)
     likelihood = (rest.softmax(dim=1) * allowed).sum(dim=1)
     return loss - _CONTEXT_WEIGHT * (likelihood + 1e-6).log().mean()

@@ -28,6 +28,7 @@ _VIEWS_PER_BATCH = 8
 _SLICES_PER_VIEW = 2
 _STEPS_PER_NEW_VIEW = 2
 _SIMULATED_SHARE = 0.45
+_NEIGHBOURHOOD_MM, _FULLNESS_AT_WALL = 3.5, 0.33
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +37,18 @@ class View:
     labels: Tensor
     # The share of each voxel that is appendage.
     appendage: Tensor
+    # Up to 1 in the appendage's thin lobes and tips, and 0 in its body and outside it.
+    thinness: Tensor
+
+
+@dataclass(frozen=True, eq=False)
+class Batch:
+    """Slices of views, and the FCN's input channels for them."""
+
+    inputs: Tensor
+    labels: Tensor
+    appendage: Tensor
+    thinness: Tensor
 
 
 class AppendageSamples:
@@ -54,8 +67,7 @@ class AppendageSamples:
         self.view = functools.lru_cache(_VIEWS_PER_BATCH)(self._draw_view)
         self._outline = functools.cache(_outline)
 
-    def draw(self, step: Step) -> tuple[Tensor, Tensor, Tensor]:
-        """Input channels, training labels and appendage shares for one batch of slices."""
+    def draw(self, step: Step) -> Batch:
         rng, parts = step.rng, []
         size = int(SMALLEST_VIEW_MM / self._settings.spacing_mm + 1e-3)
         oldest = step.number // _STEPS_PER_NEW_VIEW
@@ -68,10 +80,11 @@ class AppendageSamples:
             slices = torch.tensor(chosen.tolist(), device=self._device)
             row, column = rng.integers(np.subtract(sides, size) + 1).tolist()
             crop = (..., slice(row, row + size), slice(column, column + size))
-            whole = (view.features.of_slices(slices), view.labels[slices], view.appendage[slices])
+            targets = (view.labels, view.appendage, view.thinness)
+            whole = (view.features.of_slices(slices), *(values[slices] for values in targets))
             parts.append([values[crop] for values in whole])
-        inputs, labels, appendage = (torch.cat(column) for column in zip(*parts, strict=True))
-        return inputs.contiguous(memory_format=torch.channels_last), labels, appendage
+        inputs, *rest = (torch.cat(column) for column in zip(*parts, strict=True))
+        return Batch(inputs.contiguous(memory_format=torch.channels_last), *rest)
 
     def _draw_view(self, number: int) -> View:
         rng = np.random.default_rng([self._seed, number])
@@ -102,7 +115,8 @@ class AppendageSamples:
         box = bounds_of(np.clip(clicks, *widen(layout.bounds_lps_mm, -2)))
         image = upload(case.image, _region_round(grid, spacing_mm), device).sample(grid, warp)[0]
         image = self._rescan(rng, image, layout, simulated)
-        return View(Features(image, layout, widen(box, 0.1), self._settings), labels, appendage)
+        features = Features(image, layout, widen(box, 0.1), self._settings)
+        return View(features, labels, appendage, thinness(appendage, spacing_mm))
 
     def _rescan(
         self, rng: np.random.Generator, image: Tensor, grid: Grid, simulated: bool
@@ -131,6 +145,12 @@ class AppendageSamples:
             )
             image = image + grain * (rng.uniform(0, 35) / grain.std())
         return image
+
+
+def thinness(shares: Tensor, spacing_mm: float) -> Tensor:
+    """How far each voxel's neighbourhood is from being as full as at a thick body's wall."""
+    fullness = blur(shares, [_NEIGHBOURHOOD_MM / spacing_mm] * 3)
+    return (1 - fullness / _FULLNESS_AT_WALL).clamp(min=0) * (2 * shares - 1).clamp(min=0)
 
 
 def _region_round(grid: Grid, spacing_mm: float) -> Grid:

@@ -26,26 +26,40 @@ _RANGES = {
 # Views that training never reaches.
 _FIRST_VIEW = 10**9
 _MOST_VIEWS, _MOST_TRIALS = 24, 40
+_FEWEST_VIEWS, _STANDARD_ERRORS = 4, 2.5
 
 
 @torch.no_grad()
 def search_crf(model: AppendageModel, samples: AppendageSamples, run: Run) -> CRFSettings:
-    """The settings with the best mean Dice on fresh, augmented views of the training cases."""
+    """The model's settings, unless others beat them on fresh, augmented views of the cases."""
     rng = np.random.default_rng([run.seed, _FIRST_VIEW])
     trials = [model.settings.crf] + [
         _drawn(rng, model.settings.crf) for _ in range(run.budget.affords(_MOST_TRIALS))
     ]
     spacing_mm = np.full(3, model.settings.features.spacing_mm)
-    scores, count = np.zeros(len(trials)), run.budget.affords(_MOST_VIEWS)
+    count = run.budget.affords(_MOST_VIEWS)
+    scores = np.zeros((count, len(trials)))
     for number in range(count):
         view = samples.view(_FIRST_VIEW + number)
         log_odds, _ = class_odds(model.fcn, view.features)
         intensity, truth = crf_intensity(view.features), view.appendage > 0.5
-        scores += [
+        scores[number] = [
             _dice(refine(log_odds, intensity, spacing_mm, each) > 0, truth) for each in trials
         ]
         run.report("crf-search", (number + 1) / count, None)
-    return trials[int(scores.argmax())]
+    return trials[clear_winner(scores)]
+
+
+def clear_winner(scores: np.ndarray) -> int:
+    """The column of [view, trial] whose gain over the first is surest, or 0 if none is sure.
+
+    The best of many trials always gains a little by chance, and then loses on new scans.
+    """
+    if len(scores) < _FEWEST_VIEWS:
+        return 0
+    gains = scores - scores[:, :1]
+    errors = gains.std(axis=0, ddof=1) / math.sqrt(len(gains))
+    return int((gains.mean(axis=0) - _STANDARD_ERRORS * errors).argmax())
 
 
 def _drawn(rng: np.random.Generator, base: CRFSettings) -> CRFSettings:

@@ -40,8 +40,8 @@ def train_in_stages(
     histories: dict[str, History] = {}
 
     def step_loss(network: FCN, step: Step) -> Tensor:
-        inputs, _, appendage = samples.draw(step)
-        return balanced_cross_entropy(run_mixed(network, inputs), appendage)
+        batch = samples.draw(step)
+        return balanced_cross_entropy(run_mixed(network, batch.inputs), batch.appendage)
 
     for stride in _STRIDES:
         network = FCN(
