@@ -10,6 +10,7 @@ from scipy import ndimage, stats
 from leftatrium.appendage.enhancement import RETINEX_SCALES_MM, equalise, msrcr, pseudo_colour
 from leftatrium.appendage.fcn import FCN, PAPER_FCN, FCNSettings
 from leftatrium.imaging.tensors import to_array, to_tensor
+from leftatrium.models.precision import has_bfloat16, run_mixed
 from leftatrium.models.unet import PAPER_UNET, UNet, UNetSettings
 from leftatrium.training.losses import contour_loss, dice_loss, sobel_edges
 from leftatrium.training.optimiser import orthogonalise
@@ -111,3 +112,16 @@ def test_orthogonalise_nears_the_polar_factor(shape):
     matrix = np.random.default_rng(0).normal(size=shape)
     left, _, right = np.linalg.svd(matrix, full_matrices=False)
     assert np.linalg.norm(to_array(orthogonalise(to_tensor(matrix))) - left @ right, 2) < 0.35
+
+
+@pytest.mark.skipif(not has_bfloat16(torch.device("cpu")), reason="This CPU has no bfloat16.")
+@pytest.mark.parametrize("slices", [32, 48])
+def test_mixed_precision_gives_the_full_precision_gradient(slices):
+    torch.manual_seed(0)
+    network = UNet(UNetSettings()).eval().to(memory_format=torch.channels_last_3d)
+    image, deepest = torch.randn(1, 1, slices, 48, 48), network.encoder[-1].residual[0][0].weight
+    full, mixed = (
+        torch.autograd.grad(logits.mean(), deepest)[0]
+        for logits in (network(image), run_mixed(network, image))
+    )
+    assert (mixed - full).norm() < 0.2 * full.norm()

@@ -104,6 +104,14 @@ class UNet(nn.Module):
         )
 
     def forward(self, image: Tensor) -> Tensor:
+        deepest_side = min(image.shape[2:]) // self.settings.size_multiple
+        if deepest_side > 2 or not torch.is_grad_enabled():
+            return self._logits(image)
+        # On maps this thin, a CPU's bfloat16 convolution gives garbage gradients (torch 2.13).
+        with torch.autocast("cpu", enabled=False):
+            return self._logits(image)
+
+    def _logits(self, image: Tensor) -> Tensor:
         features, skips = image, []
         for level in self.encoder:
             features = level(features)
