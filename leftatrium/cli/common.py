@@ -6,6 +6,7 @@ import contextlib
 import gc
 import importlib
 import json
+import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -130,6 +131,8 @@ def stage_bars() -> Iterator[Reporter]:
     from tqdm import tqdm
 
     bars: dict[str, Any] = {}
+    # A log file keeps every redrawing.
+    pause_s = 1 if sys.stderr.isatty() else 60
 
     def close() -> None:
         for bar in bars.values():
@@ -140,7 +143,9 @@ def stage_bars() -> Iterator[Reporter]:
         if stage not in bars:
             close()
             layout = "{desc:<18} {percentage:3.0f}%|{bar}| {elapsed}<{remaining}{postfix}"
-            bars[stage] = tqdm(desc=stage, total=1, initial=done, bar_format=layout, mininterval=1)
+            bars[stage] = tqdm(
+                desc=stage, total=1, initial=done, bar_format=layout, mininterval=pause_s
+            )
         if loss is not None:
             bars[stage].set_postfix(loss=f"{loss:.3f}", refresh=False)
         bars[stage].update(done - bars[stage].n)
