@@ -44,7 +44,7 @@ def _margin_mm(settings: AtriumSettings) -> float:
 
 def normalise_locally(image: Tensor, scanned: Tensor, spacing_mm: float) -> Tensor:
     """Brightness against its surroundings, which cancels coil shading and the field of view."""
-    dark, bright = quantiles(image[scanned], [0.01, 0.99])
+    dark, bright = quantiles(image, [0.01, 0.99], scanned)
     image = ((image - dark) / (bright - dark + _TINY)).clamp(0, 2) * scanned
     sigmas = [_SURROUND_SIGMA_MM / spacing_mm] * 3
     # Weighted by brightness itself, so that air and unscanned space do not count.
@@ -54,6 +54,6 @@ def normalise_locally(image: Tensor, scanned: Tensor, spacing_mm: float) -> Tens
 
 def normalise_to_blood(image: Tensor, scanned: Tensor, atrium: Tensor) -> Tensor:
     """Brightness with the darkest tissue at -2 and the atrium's blood at 1."""
-    dark = quantiles(image[scanned], [0.01])
-    blood = quantiles(image[atrium], [0.5])
+    dark = quantiles(image, [0.01], scanned)
+    blood = quantiles(image, [0.5], atrium)
     return ((image - dark) / (blood - dark).clamp(min=_TINY)).clamp(0, 2.5) * scanned * 3 - 2

@@ -93,6 +93,7 @@ def repaired(scan: Volume, floor: float, note: Callable[[str], None]) -> Volume:
                 medians = np.nanmedian(voxels[tuple(around.T)], axis=0)
             voxels[tuple(part.T)] = np.nan_to_num(medians, nan=floor)
         note(f"{len(holes)} NaN or infinite voxels were filled in from their neighbours.")
-    if voxels.min() < floor:
+    # Padding is negative. Noise that dips under the floor is not worth a copy of the scan.
+    if voxels.dtype.kind != "u" and voxels.min() < min(floor, 0):
         voxels = np.maximum(voxels, voxels.dtype.type(floor))
     return scan.with_voxels(voxels)

@@ -56,11 +56,17 @@ def largest_component(
     mask: np.ndarray, weights: np.ndarray | None = None, diagonal: bool = False
 ) -> np.ndarray:
     """The connected part with the most voxels, or with the largest sum of weights."""
-    parts, count = scipy.ndimage.label(mask, np.ones((3, 3, 3)) if diagonal else None)
-    if count <= 1:
+    window = occupied_window(mask)
+    if window is None:
         return mask
-    sizes = np.bincount(parts[mask], None if weights is None else weights[mask])
-    return parts == sizes[1:].argmax() + 1
+    inside = mask[window]
+    parts, count = scipy.ndimage.label(inside, np.ones((3, 3, 3)) if diagonal else None)
+    if count == 1:
+        return mask
+    sizes = np.bincount(parts[inside], None if weights is None else weights[window][inside])
+    largest = np.zeros(mask.shape, bool)
+    largest[window] = parts == sizes[1:].argmax() + 1
+    return largest
 
 
 def fill_holes(mask: np.ndarray) -> np.ndarray:

@@ -16,6 +16,7 @@ from leftatrium.imaging.tensors import to_array, to_tensor
 from leftatrium.imaging.volume import Volume
 
 _SLAB_VOXELS = 1 << 22
+_MOST_SORTED, _SORTED_UNDER_MASK = 50_000, 12_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -158,11 +159,19 @@ def blur(values: Tensor, sigmas: list[float]) -> Tensor:
     return filter_axes(values, [k if k is None else k / k.sum(1, keepdim=True) for k in kernels])
 
 
-def quantiles(values: Tensor, shares: list[float]) -> Tensor:
-    """Quantiles of at most 50,000 evenly spread values."""
+def quantiles(values: Tensor, shares: list[float], where: Tensor | None = None) -> Tensor:
+    """Quantiles of evenly spread values, from all of them or from those under a mask."""
     values = values.flatten()
-    ordered = values[:: values.numel() // 50_000 + 1].sort().values
-    return ordered[[round(share * (len(ordered) - 1)) for share in shares]]
+    if where is None:
+        spread = values[:: len(values) // _MOST_SORTED + 1]
+    else:
+        # Indexing by the mask would make Python wait for a GPU to count it.
+        ranks = where.flatten().cumsum(0, dtype=torch.int32)
+        steps = torch.arange(_SORTED_UNDER_MASK, device=values.device)
+        wanted = (steps * ranks[-1] // _SORTED_UNDER_MASK).int()
+        spread = values[torch.searchsorted(ranks[:-1], wanted, right=True)]
+    ordered = spread.sort().values
+    return torch.stack([ordered[round(share * (len(ordered) - 1))] for share in shares])
 
 
 def download(field: Field, target: Grid) -> tuple[Window, np.ndarray]:
