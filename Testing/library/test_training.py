@@ -9,7 +9,7 @@ from leftatrium import write_volume
 from leftatrium.appendage.model import AppendageModel
 from leftatrium.atrium.model import AtriumModel
 from leftatrium.models.folder import load_model, ready_model
-from leftatrium.training.appendage_samples import thinness
+from leftatrium.training.appendage_views import thinness
 from leftatrium.training.context_labels import ATRIUM_OR_VEIN, NOT_APPENDAGE, complete_labels
 from leftatrium.training.crf_search import clear_winner
 from leftatrium.training.job import Job, train

@@ -5,6 +5,7 @@ from __future__ import annotations
 import copy
 import dataclasses
 from functools import partial
+from pathlib import Path
 
 from torch import Tensor, nn
 from torch.nn import functional
@@ -14,7 +15,8 @@ from leftatrium.imaging.labels import Label
 from leftatrium.imaging.tensors import to_tensor
 from leftatrium.models.precision import run_mixed
 from leftatrium.phantoms.scans import simulate_ct
-from leftatrium.training.appendage_samples import AppendageSamples, Batch
+from leftatrium.training.appendage_samples import AppendageSamples, Slices
+from leftatrium.training.appendage_views import RandomViews
 from leftatrium.training.cases import Case
 from leftatrium.training.context_labels import ALLOWED_CLASSES
 from leftatrium.training.crf_search import search_crf
@@ -22,6 +24,7 @@ from leftatrium.training.jin import train_in_stages
 from leftatrium.training.locator_samples import LocatorSamples
 from leftatrium.training.loop import History, Run, Stage, Step, as_batch
 from leftatrium.training.losses import dice_and_cross_entropy
+from leftatrium.training.workers import made_ahead
 
 LOCATOR = Stage("locator", share=0.3, learning_rate=3e-3, freeze_statistics_at=0.8)
 FCN = Stage("fcn", share=0.75, learning_rate=2e-3, freeze_statistics_at=0.85)
@@ -39,14 +42,15 @@ def train_appendage(
     if model.locator is not None:
         histories[LOCATOR.name] = _train_locator(model, cases, run, simulated_count)
         share -= LOCATOR.share
-    simulated = _simulated_cases(simulated_count, run, wide=False)
-    samples = AppendageSamples(cases, simulated, model.settings.features, run.seed, run.device)
+    simulated = _simulated_files(simulated_count, run, wide=False)
+    views = RandomViews(cases, simulated, model.settings.features, run.seed)
+    samples = AppendageSamples(views, run.device)
     if method == "ours":
         histories |= _train_fcn(model.fcn, samples, run, share)
     else:
         histories |= train_in_stages(model, samples, run, share, imagenet=method != "paper")
     if not run.fine_tuning:
-        model.settings = dataclasses.replace(model.settings, crf=search_crf(model, samples, run))
+        model.settings = dataclasses.replace(model.settings, crf=search_crf(model, views, run))
     return histories
 
 
@@ -60,7 +64,7 @@ def _train_fcn(
 
     def fit(stage: Stage, lobe_weight: float, steps_before: int) -> History:
         def step_loss(step: Step) -> Tensor:
-            batch = samples.draw(dataclasses.replace(step, number=steps_before + step.number))
+            batch = samples.draw(steps_before + step.number)
             return _loss(run_mixed(network, batch.inputs), batch, lobe_weight)
 
         return run.fit(dataclasses.replace(stage, share=stage.share * share), network, step_loss)
@@ -80,7 +84,7 @@ def _train_locator(
     network, settings = model.locator, model.settings.locator
     assert network is not None
     assert settings is not None
-    simulated = _simulated_cases(simulated_count, run, wide=True)
+    simulated = [Case.load(path) for path in _simulated_files(simulated_count, run, wide=True)]
     samples = LocatorSamples(cases, simulated, settings.spacing_mm, run.device)
 
     def step_loss(step: Step) -> Tensor:
@@ -90,30 +94,32 @@ def _train_locator(
     return run.fit(LOCATOR, network, step_loss)
 
 
-def _simulated_cases(count: int, run: Run, wide: bool) -> list[Case]:
-    name = "simulating chests" if wide else "simulating hearts"
-    simulate = (
-        partial(simulate_ct, spacing_mm=2.5, chest=True)
-        if wide
-        else partial(simulate_ct, spacing_mm=0.6, margin_mm=21)
-    )
-    cases = []
-    for number in range(count):
-        path = run.folder / "simulated" / f"{'chest' if wide else 'heart'}-{number:05}.npz"
-        if not path.exists():
-            phantom = simulate(
-                _FIRST_SIMULATED_SEED + number,
-                gated=number % 3 != 0,
-                folded_lobes=max(0, number % 4 - 1),
-                low_ostium_mm=5 + number % 11 if number % 7 < 2 else 0,
-            )
-            Case(phantom.image, phantom.labels).save(path)
-        cases.append(Case.load(path))
-        run.report(name, (number + 1) / count, None)
-    return cases
+def _simulated_files(count: int, run: Run, wide: bool) -> list[Path]:
+    name, paths = "simulating chests" if wide else "simulating hearts", []
+    simulate = partial(_simulated_file, run.folder / "simulated", wide)
+    for path in made_ahead(simulate, range(count), run.device):
+        paths.append(path)
+        run.report(name, len(paths) / count, None)
+    return paths
 
 
-def _loss(logits: Tensor, batch: Batch, lobe_weight: float) -> Tensor:
+def _simulated_file(folder: Path, wide: bool, number: int) -> Path:
+    path = folder / f"{'chest' if wide else 'heart'}-{number:05}.npz"
+    if not path.exists():
+        phantom = simulate_ct(
+            _FIRST_SIMULATED_SEED + number,
+            gated=number % 3 != 0,
+            spacing_mm=2.5 if wide else 0.6,
+            margin_mm=None if wide else 21,
+            chest=wide,
+            folded_lobes=max(0, number % 4 - 1),
+            low_ostium_mm=5 + number % 11 if number % 7 < 2 else 0,
+        )
+        Case(phantom.image, phantom.labels).save(path)
+    return path
+
+
+def _loss(logits: Tensor, batch: Slices, lobe_weight: float) -> Tensor:
     """The appendage against the rest, plus which of the rest, as far as the label knows."""
     others = [index for index in range(logits.shape[1]) if index != Label.APPENDAGE]
     rest = logits[:, others]

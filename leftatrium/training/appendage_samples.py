@@ -1,49 +1,29 @@
-"""Random training slices for the FCN."""
+"""Random batches of training slices for the FCN."""
 
 from __future__ import annotations
 
-import functools
-from dataclasses import dataclass
+import collections
+import sys
+from collections.abc import Iterator
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn import functional
 
-from leftatrium.appendage.box import SMALLEST_VIEW_MM, view_grid, view_round
-from leftatrium.appendage.features import Features, FeatureSettings
-from leftatrium.imaging.fiducials import derive_fiducials
-from leftatrium.imaging.grid import Grid, bounds_of, widen
-from leftatrium.imaging.labels import Label
-from leftatrium.imaging.masks import trim
-from leftatrium.imaging.sampling import Field, blur, upload, within
-from leftatrium.imaging.tensors import to_array, to_tensor
-from leftatrium.imaging.volume import Volume
-from leftatrium.training.augment import posed, random_field, random_ghost, random_pose, random_warp
-from leftatrium.training.cases import Case
-from leftatrium.training.context_labels import NOT_APPENDAGE
-from leftatrium.training.loop import Step
+from leftatrium.appendage.box import SMALLEST_VIEW_MM
+from leftatrium.imaging.tensors import to_array
+from leftatrium.training.appendage_views import RandomViews
+from leftatrium.training.workers import made_ahead
 
-_VIEWS_PER_BATCH = 8
-_SLICES_PER_VIEW = 2
-_STEPS_PER_NEW_VIEW = 2
-_SIMULATED_SHARE = 0.45
-_NEIGHBOURHOOD_MM, _FULLNESS_AT_WALL = 3.5, 0.33
+_STEPS_PER_VIEW, _SLICES_PER_CROP = 16, 4
+# How many views a batch draws on, and how many slices it takes from each.
+_BATCH_SHAPES = {"cpu": (8, 2), "cuda": (16, 4)}
 
 
-@dataclass(frozen=True, eq=False)
-class View:
-    features: Features
-    labels: Tensor
-    # The share of each voxel that is appendage.
-    appendage: Tensor
-    # Up to 1 in the appendage's thin lobes and tips, and 0 in its body and outside it.
-    thinness: Tensor
-
-
-@dataclass(frozen=True, eq=False)
-class Batch:
-    """Slices of views, and the FCN's input channels for them."""
+class Slices(NamedTuple):
+    """The FCN's input channels, and the targets as in `View`."""
 
     inputs: Tensor
     labels: Tensor
@@ -54,113 +34,48 @@ class Batch:
 class AppendageSamples:
     """Warping a view is costly, so each batch takes a few slices from each of the latest views."""
 
-    def __init__(
-        self,
-        real: list[Case],
-        simulated: list[Case],
-        settings: FeatureSettings,
-        seed: int,
-        device: torch.device,
-    ) -> None:
-        self._real, self._simulated = real, simulated
-        self._settings, self._seed, self._device = settings, seed, device
-        self.view = functools.lru_cache(_VIEWS_PER_BATCH)(self._draw_view)
-        self._outline = functools.cache(_outline)
+    def __init__(self, views: RandomViews, device: torch.device) -> None:
+        self._device = device
+        self._view_count, self._slices_each = _BATCH_SHAPES[device.type]
+        self._cut = partial(_cut_slices, views, _STEPS_PER_VIEW * self._slices_each)
+        self._latest: collections.deque[Slices] = collections.deque(maxlen=self._view_count)
+        self._coming: Iterator[Slices] | None = None
+        self._next_view = 0
 
-    def draw(self, step: Step) -> Batch:
-        rng, parts = step.rng, []
-        size = int(SMALLEST_VIEW_MM / self._settings.spacing_mm + 1e-3)
-        oldest = step.number // _STEPS_PER_NEW_VIEW
-        for number in range(oldest, oldest + _VIEWS_PER_BATCH):
-            view = self.view(number)
-            depth, *sides = view.labels.shape
-            # Most slices should show the appendage; the rest teach where it ends.
-            weights = 0.3 + to_array(view.appendage.amax(dim=(1, 2))).astype(float)
-            chosen = rng.choice(depth, _SLICES_PER_VIEW, replace=False, p=weights / weights.sum())
-            slices = torch.tensor(chosen.tolist(), device=self._device)
-            row, column = rng.integers(np.subtract(sides, size) + 1).tolist()
-            crop = (..., slice(row, row + size), slice(column, column + size))
-            targets = (view.labels, view.appendage, view.thinness)
-            whole = (view.features.of_slices(slices), *(values[slices] for values in targets))
-            parts.append([values[crop] for values in whole])
-        inputs, *rest = (torch.cat(column) for column in zip(*parts, strict=True))
-        return Batch(inputs.contiguous(memory_format=torch.channels_last), *rest)
+    def draw(self, step: int) -> Slices:
+        self._hold_views_from(step * self._view_count // _STEPS_PER_VIEW)
+        start = step % _STEPS_PER_VIEW * self._slices_each
+        inputs, *targets = (
+            torch.cat([values[start : start + self._slices_each] for values in column])
+            for column in zip(*self._latest, strict=True)
+        )
+        return Slices(inputs.float().contiguous(memory_format=torch.channels_last), *targets)
 
-    def _draw_view(self, number: int) -> View:
-        rng = np.random.default_rng([self._seed, number])
-        simulated = bool(self._simulated) and rng.random() < _SIMULATED_SHARE
-        cases = self._simulated if simulated else self._real
-        case = cases[rng.integers(len(cases))]
-        centre, offsets = self._outline(case)
-        spacing_mm, device = self._settings.spacing_mm, self._device
-        strength = rng.uniform(0.3, 1.3)
-        pose = random_pose(rng, 15 * strength, 0.12, 0.11 * strength) / (1 if simulated else 1.05)
-        extent = bounds_of(offsets @ np.linalg.inv(pose).T)
-        layout = view_grid(view_round(extent + rng.normal(0, 1.5, (2, 3))), spacing_mm)
-        grid = posed(layout, pose, centre)
-        warp = random_warp(rng, grid, 1.7 * strength, rng.uniform(12, 22), device)
-        warp += random_warp(rng, grid, 1.5 * strength, 36, device)
-
-        label = Field(to_tensor(case.label.voxels, device)[None], case.label.grid)
-        positions = label.positions(grid, warp)
-        labels = functional.grid_sample(
-            label.values[None], positions[None], "nearest", align_corners=False
-        )[0, 0]
-        labels = labels.long().masked_fill(~within(positions), NOT_APPENDAGE)
-        inside = Field((label.values == Label.APPENDAGE).float(), label.grid)
-        appendage = inside.sample_at(positions, "zeros")[0]
-
-        mask = Volume(to_array(appendage >= appendage.max() / 2), layout)
-        clicks = derive_fiducials(mask) + rng.normal(0, rng.choice([0.5, 1.5, 2.5]), (4, 3))
-        box = bounds_of(np.clip(clicks, *widen(layout.bounds_lps_mm, -2)))
-        image = upload(case.image, _region_round(grid, spacing_mm), device).sample(grid, warp)[0]
-        image = self._rescan(rng, image, layout, simulated)
-        features = Features(image, layout, widen(box, 0.1), self._settings)
-        return View(features, labels, appendage, thinness(appendage, spacing_mm))
-
-    def _rescan(
-        self, rng: np.random.Generator, image: Tensor, grid: Grid, simulated: bool
-    ) -> Tensor:
-        """The same anatomy with another dose of contrast, motion, sharpness and noise."""
-        spacing_mm = self._settings.spacing_mm
-        # Its own generator: a view must not depend on which step first asks for it.
-        noise = torch.Generator(self._device).manual_seed(int(rng.integers(2**31)))
-        if rng.random() < 0.1:
-            image = random_ghost(rng, image, 8 / spacing_mm)
-        if rng.random() < 0.1:
-            image = blur(image, [rng.uniform(1, 2.2) / spacing_mm, 0, 0])
-        if not simulated:
-            if rng.random() < 0.35:
-                image = image + (image - blur(image, [1.3 / spacing_mm] * 3)) * rng.uniform(0, 1)
-            image = image + (image - 40).clamp(min=0) * (float(np.exp(rng.normal(0.1, 0.4))) - 1)
-        patchy = random_field(rng, grid, 25, self._device) * rng.uniform(0, 0.1)
-        image = image + (image - 40).clamp(min=0) * patchy + rng.normal(0, 10)
-        if rng.random() < 0.25:
-            through, across = rng.uniform(0, [1.5, 0.8]) / spacing_mm
-            image = blur(image, [through, across, across])
-        if rng.random() < 0.5:
-            grain = blur(
-                torch.empty_like(image).normal_(generator=noise),
-                rng.uniform(0.3, [1.5, 0.7, 0.7]).tolist(),
-            )
-            image = image + grain * (rng.uniform(0, 35) / grain.std())
-        return image
+    def _hold_views_from(self, oldest: int) -> None:
+        stop = oldest + self._view_count
+        if self._coming is None or not oldest <= self._next_view <= stop:
+            self._coming = made_ahead(self._cut, range(oldest, sys.maxsize), self._device)
+            self._next_view = oldest
+        for _ in range(self._next_view, stop):
+            slices = (values.to(self._device, non_blocking=True) for values in next(self._coming))
+            self._latest.append(Slices(*slices))
+        self._next_view = stop
 
 
-def thinness(shares: Tensor, spacing_mm: float) -> Tensor:
-    """How far each voxel's neighbourhood is from being as full as at a thick body's wall."""
-    fullness = blur(shares, [_NEIGHBOURHOOD_MM / spacing_mm] * 3)
-    return (1 - fullness / _FULLNESS_AT_WALL).clamp(min=0) * (2 * shares - 1).clamp(min=0)
-
-
-def _region_round(grid: Grid, spacing_mm: float) -> Grid:
-    return Grid.covering(widen(grid.bounds_lps_mm, 6), spacing_mm)
-
-
-def _outline(case: Case) -> tuple[np.ndarray, np.ndarray]:
-    """The appendage's centre, and some of its points from there."""
-    mask = trim(case.label.with_voxels(case.label.voxels == Label.APPENDAGE))
-    assert mask is not None
-    points = mask.grid.to_lps(np.argwhere(mask.voxels))
-    centre = bounds_of(points).mean(axis=0)
-    return centre, points[:: len(points) // 2000 + 1] - centre
+def _cut_slices(views: RandomViews, count: int, number: int) -> Slices:
+    """All the slices that training takes from one view."""
+    view, rng = views.draw(number), np.random.default_rng([views.seed, number, 1])
+    size = int(SMALLEST_VIEW_MM / views.settings.spacing_mm + 1e-3)
+    depth, *sides = view.labels.shape
+    # Most slices should show the appendage; the rest teach where it ends.
+    weights = 0.3 + to_array(view.appendage.amax(dim=(1, 2))).astype(float)
+    parts = []
+    for _ in range(count // _SLICES_PER_CROP):
+        chosen = rng.choice(depth, _SLICES_PER_CROP, replace=False, p=weights / weights.sum())
+        slices = torch.tensor(chosen.tolist())
+        row, column = rng.integers(np.subtract(sides, size) + 1).tolist()
+        targets = (view.labels, view.appendage, view.thinness)
+        # Half precision halves what passes between processes.
+        whole = (view.features.of_slices(slices).half(), *(values[slices] for values in targets))
+        parts.append([values[..., row : row + size, column : column + size] for values in whole])
+    return Slices(*(torch.cat(column) for column in zip(*parts, strict=True)))

@@ -13,7 +13,7 @@ from leftatrium.appendage.crf import refine
 from leftatrium.appendage.crf_settings import CRFSettings
 from leftatrium.appendage.model import AppendageModel
 from leftatrium.appendage.prediction import class_odds, crf_intensity
-from leftatrium.training.appendage_samples import AppendageSamples
+from leftatrium.training.appendage_views import RandomViews
 from leftatrium.training.loop import Run
 
 _RANGES = {
@@ -30,7 +30,7 @@ _FEWEST_VIEWS, _STANDARD_ERRORS = 4, 2.5
 
 
 @torch.no_grad()
-def search_crf(model: AppendageModel, samples: AppendageSamples, run: Run) -> CRFSettings:
+def search_crf(model: AppendageModel, views: RandomViews, run: Run) -> CRFSettings:
     """The model's settings, unless others beat them on fresh, augmented views of the cases."""
     rng = np.random.default_rng([run.seed, _FIRST_VIEW])
     trials = [model.settings.crf] + [
@@ -40,7 +40,7 @@ def search_crf(model: AppendageModel, samples: AppendageSamples, run: Run) -> CR
     count = run.budget.affords(_MOST_VIEWS)
     scores = np.zeros((count, len(trials)))
     for number in range(count):
-        view = samples.view(_FIRST_VIEW + number)
+        view = views.draw(_FIRST_VIEW + number, run.device)
         log_odds, _ = class_odds(model.fcn, view.features)
         intensity, truth = crf_intensity(view.features), view.appendage > 0.5
         scores[number] = [

@@ -40,7 +40,7 @@ def train_in_stages(
     histories: dict[str, History] = {}
 
     def step_loss(network: FCN, step: Step) -> Tensor:
-        batch = samples.draw(step)
+        batch = samples.draw(step.number)
         return balanced_cross_entropy(run_mixed(network, batch.inputs), batch.appendage)
 
     for stride in _STRIDES:

@@ -150,8 +150,6 @@ class Run:
         frozen = done >= stage.freeze_statistics_at
         _set_mode(network, frozen, len(history.losses))
         loss = step_loss(Step(len(history.losses), rng, frozen))
-        if not loss.isfinite():
-            raise InputError(f"Training of the {stage.name} network diverged. Try another seed.")
         network.zero_grad()
         loss.backward()
         nn.utils.clip_grad_norm_(network.parameters(), stage.largest_gradient)
@@ -159,7 +157,10 @@ class Run:
         for optimiser in optimisers:
             optimiser.param_groups[0]["lr"] = rate
             optimiser.step()
-        history.losses.append(loss.item())
+        # Read last, so that Python waits for a GPU only once in a step.
+        if not math.isfinite(value := loss.item()):
+            raise InputError(f"Training of the {stage.name} network diverged. Try another seed.")
+        history.losses.append(value)
         history.seconds += time.perf_counter() - started
 
 

@@ -1,0 +1,40 @@
+"""Making training data in other processes, since one core cannot keep a GPU busy."""
+
+from __future__ import annotations
+
+import os
+import signal
+from collections.abc import Callable, Iterator
+from typing import TypeVar
+
+import torch
+from torch.utils.data import DataLoader
+
+_MOST_WORKERS = 12
+
+Made = TypeVar("Made")
+
+
+def made_ahead(make: Callable[[int], Made], numbers: range, device: torch.device) -> Iterator[Made]:
+    """`make` of each number in turn. It must be picklable, and keep to the CPU."""
+    on_gpu = device.type == "cuda"
+    loader: DataLoader[Made] = DataLoader(
+        numbers,  # type: ignore[arg-type]
+        batch_size=None,
+        collate_fn=make,  # type: ignore[arg-type]
+        num_workers=worker_count(device),
+        pin_memory=on_gpu,
+        worker_init_fn=_leave_interrupts_to_parent,
+        # Or starting it would draw from the generator that the step has just seeded.
+        generator=torch.Generator(),
+    )
+    return iter(loader)
+
+
+def worker_count(device: torch.device) -> int:
+    """None beside training on the CPU, which needs the cores itself."""
+    return min(_MOST_WORKERS, (os.cpu_count() or 1) - 1) if device.type == "cuda" else 0
+
+
+def _leave_interrupts_to_parent(_worker: int) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
