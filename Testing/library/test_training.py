@@ -6,10 +6,14 @@ import safetensors.torch
 import torch
 
 from leftatrium import write_volume
+from leftatrium.appendage.features import FeatureSettings
 from leftatrium.appendage.model import AppendageModel
 from leftatrium.atrium.model import AtriumModel
 from leftatrium.models.folder import load_model, ready_model
-from leftatrium.training.appendage_views import thinness
+from leftatrium.training import workers
+from leftatrium.training.appendage_samples import AppendageSamples
+from leftatrium.training.appendage_views import RandomViews, thinness
+from leftatrium.training.cases import Case
 from leftatrium.training.context_labels import ATRIUM_OR_VEIN, NOT_APPENDAGE, complete_labels
 from leftatrium.training.crf_search import clear_winner
 from leftatrium.training.job import Job, train
@@ -79,6 +83,33 @@ def test_an_interrupted_run_ends_like_a_whole_one(data, tmp_path):
     torch.testing.assert_close(
         weights_in(tmp_path / "parts"), weights_in(tmp_path / "whole"), rtol=0, atol=0
     )
+
+
+def test_a_finished_run_is_redone_only_for_a_larger_budget(data, tmp_path):
+    def stages_run(steps):
+        stages = set()
+        job = Job(
+            "laa", [data], tmp_path / "model", Budget(steps=steps), simulated=1, locator=False
+        )
+        train(job, lambda stage, *_: stages.add(stage), print)
+        return stages
+
+    assert {"simulating hearts", "fcn", "crf-search"} <= stages_run(2)
+    assert not stages_run(2)
+    assert "fcn" in stages_run(4)
+
+
+def test_workers_draw_the_batches_that_one_process_would(monkeypatch):
+    case = Case(small_ct().image, small_ct().labels)
+    views = RandomViews([case], [], FeatureSettings(), seed=0)
+    alone = AppendageSamples(views, torch.device("cpu"))
+    expected = [alone.draw(step) for step in range(5)]
+    assert not torch.equal(expected[0].inputs, expected[1].inputs)
+    monkeypatch.setattr(workers, "worker_count", lambda _device: 2)
+    helped = AppendageSamples(views, torch.device("cpu"))
+    # Out of order, as a resumed run or a new stage asks for them.
+    for step in (3, 4, 0):
+        torch.testing.assert_close(helped.draw(step), expected[step], atol=0.01, rtol=0)
 
 
 def test_atrium_training_on_nnunet_folders(tmp_path):

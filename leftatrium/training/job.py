@@ -94,14 +94,15 @@ def train(
     model.place(device)
     pairs = pairs or job.pairs(note)
     _claim_output(job, run, pairs)
-    cases = _cached_cases(job, run, pairs, note)
-    if isinstance(model, AppendageModel):
-        histories = train_appendage(model, cases, run, job.simulated_count, preset.method)
-    else:
-        assert isinstance(model, AtriumModel)
-        histories = (train_atrium if preset.method == "ours" else train_jia)(model, cases, run)
-    save_model(model, job.output, _provenance(job, run, cases, histories))
-    save_loss_plot(histories, job.output / "loss.png")
+    if not _is_finished(job):
+        cases = _cached_cases(job, run, pairs, note)
+        if isinstance(model, AppendageModel):
+            histories = train_appendage(model, cases, run, job.simulated_count, preset.method)
+        else:
+            assert isinstance(model, AtriumModel)
+            histories = (train_atrium if preset.method == "ours" else train_jia)(model, cases, run)
+        save_loss_plot(histories, job.output / "loss.png")
+        save_model(model, job.output, _provenance(job, run, cases, histories))
     # A model folder gets passed on, and must not take patients' scans with it.
     for cache in ("cases", "simulated"):
         shutil.rmtree(run.folder / cache, ignore_errors=True)
@@ -127,6 +128,12 @@ def _claim_output(job: Job, run: Run, pairs: Pairs) -> None:
     shutil.rmtree(run.folder / "cases", ignore_errors=True)
     with written_whole(marker) as draft:
         draft.write_text(identity)
+
+
+def _is_finished(job: Job) -> bool:
+    """Of a folder that is known to be this job's. With another budget there is more to do."""
+    saved = all((job.output / name).exists() for name in (CARD_NAME, WEIGHTS_NAME))
+    return saved and read_card(job.structure, job.output).get("command") == _command(job)
 
 
 def _cached_cases(job: Job, run: Run, pairs: Pairs, note: Callable[[str], None]) -> list[Case]:
