@@ -8,7 +8,7 @@ from scipy import ndimage
 
 from leftatrium.imaging.grid import Grid
 from leftatrium.imaging.masks import fill_holes, largest_component, occupied_window
-from leftatrium.imaging.sampling import Field, blur, download, upload
+from leftatrium.imaging.sampling import Field, blur, download, quantiles, upload
 from leftatrium.imaging.tensors import to_array, to_tensor
 from leftatrium.imaging.volume import Volume
 
@@ -67,6 +67,17 @@ def test_blur_agrees_with_scipy_away_from_the_edge():
     np.testing.assert_allclose(
         to_array(blur(to_tensor(values), [1.5, 0, 1]))[inner], expected[inner], atol=1e-3
     )
+
+
+@given(st.integers(0, 1000), st.sampled_from([0, 1e-4, 0.01, 0.5, 1]), st.floats(0, 1))
+def test_quantiles_under_a_mask_have_their_rank(seed, masked_share, share):
+    rng = np.random.default_rng(seed)
+    values = rng.normal(size=(30, 40, 50)).astype(np.float32)
+    mask = rng.random(values.shape) < masked_share
+    mask.flat[rng.choice([0, mask.size - 1])] = True
+    found = float(quantiles(to_tensor(values), [share], to_tensor(mask) > 0))
+    assert found in values[mask]
+    assert (values[mask] < found).mean() - 0.02 <= share <= (values[mask] <= found).mean() + 0.02
 
 
 @given(st.integers(0, 1000), st.floats(0.002, 0.8), st.permutations(range(3)))

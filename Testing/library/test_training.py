@@ -8,11 +8,13 @@ import torch
 from leftatrium import write_volume
 from leftatrium.appendage.features import FeatureSettings
 from leftatrium.appendage.model import AppendageModel
-from leftatrium.atrium.model import AtriumModel
+from leftatrium.atrium.model import AtriumModel, AtriumSettings
 from leftatrium.models.folder import load_model, ready_model
+from leftatrium.models.unet import UNetSettings
 from leftatrium.training import workers
 from leftatrium.training.appendage_samples import AppendageSamples
 from leftatrium.training.appendage_views import RandomViews, thinness
+from leftatrium.training.atrium import train_atrium
 from leftatrium.training.cases import Case
 from leftatrium.training.context_labels import ATRIUM_OR_VEIN, NOT_APPENDAGE, complete_labels
 from leftatrium.training.crf_search import clear_winner
@@ -129,6 +131,17 @@ def test_atrium_training_on_nnunet_folders(tmp_path):
     }
     first, second = load_model(AtriumModel, tmp_path / "model").ensemble
     assert 0 < (first.heads[0].bias - second.heads[0].bias).abs().max() < 0.01
+
+
+def test_fine_tuning_keeps_the_members_of_an_ensemble_apart(tmp_path):
+    torch.manual_seed(0)
+    model = AtriumModel(AtriumSettings(fine=UNetSettings(widths=(8, 16)), ensemble_size=3))
+    before = [member.heads[0].weight.detach().clone() for member in model.ensemble]
+    run = Run(tmp_path, Budget(steps=7), 0, torch.device("cpu"), fine_tuning=True)
+    histories = train_atrium(model, [Case(small_mri().image, small_mri().mask)], run)
+    assert [len(history.losses) for history in histories.values()] == [1, 2, 2, 2]
+    for member, own in zip(model.ensemble, before, strict=True):
+        assert 0 < (member.heads[0].weight - own).abs().max() < 0.01
 
 
 def test_the_fcn_is_the_mean_of_its_two_stages(data, tmp_path):

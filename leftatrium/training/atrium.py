@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 from functools import partial
 
 from torch import Tensor, nn
@@ -33,7 +34,10 @@ def _train_coarse(model: AtriumModel, cases: list[Case], run: Run) -> History:
 
 
 def _train_ensemble(model: AtriumModel, cases: list[Case], run: Run) -> dict[str, History]:
-    """Train the first member on Dice. The others branch from it, every second one on contours."""
+    """Train the first member on Dice. The others branch from it, every second one on contours.
+
+    In fine-tuning each goes on from its own weights, which may have been learnt independently.
+    """
     samples = FineSamples(cases, model.settings, run.device)
 
     def step_loss(network: nn.Module, contour: bool, step: Step) -> Tensor:
@@ -45,12 +49,15 @@ def _train_ensemble(model: AtriumModel, cases: list[Case], run: Run) -> dict[str
         loss = dice_and_cross_entropy(logits, labels)
         return loss + CONTOUR_WEIGHT * contour_loss(logits.sigmoid(), labels) if contour else loss
 
-    first, *branches = model.ensemble
-    histories = {FINE.name: run.fit(FINE, first, partial(step_loss, first, False))}
-    for number, member in enumerate(branches, start=2):
+    histories, count = {}, len(model.ensemble)
+    for number, member in enumerate(model.ensemble, start=1):
         contour = number % 2 == 0
-        name = f"fine-{number}-{'contour' if contour else 'dice'}"
-        stage = Stage(name, _BRANCHES_SHARE / len(branches), 6e-4, freeze_statistics_at=0)
-        member.load_state_dict(first.state_dict())
+        name = f"fine-{number}-{'contour' if contour else 'dice'}" if number > 1 else FINE.name
+        stage = dataclasses.replace(FINE, name=name)
+        if run.fine_tuning:
+            stage = dataclasses.replace(stage, share=(FINE.share + _BRANCHES_SHARE) / count)
+        elif number > 1:
+            stage = Stage(name, _BRANCHES_SHARE / (count - 1), 6e-4, freeze_statistics_at=0)
+            member.load_state_dict(model.ensemble[0].state_dict())
         histories[name] = run.fit(stage, member, partial(step_loss, member, contour))
     return histories
