@@ -1,6 +1,10 @@
+import sys
 import tempfile
 
 import pytest
+
+if sys.version_info[:2] != (3, 12):
+    pytest.skip("the modules need Slicer's Python: python3.12 run.py test", allow_module_level=True)
 
 
 @pytest.fixture(scope="session")

@@ -87,7 +87,8 @@ def _pydensecrf(
         from pydensecrf.densecrf import DenseCRF
     except ImportError as error:
         raise InputError(
-            "This back end needs the package pydensecrf2. Install it with pip."
+            "This back end needs the package pydensecrf2, which pip can build only for Python "
+            "3.12. Our own plain CRF needs nothing more."
         ) from error
     unary = to_array(logits).ravel()
     positions = np.indices(logits.shape, dtype=np.float32).reshape(3, -1)

@@ -18,7 +18,7 @@ def occupied_window(mask: np.ndarray) -> Window | None:
     """The smallest window that holds every non-zero voxel, or None if there is none."""
     window = [slice(0, size) for size in mask.shape]
     # Each axis is searched within what the slower-varying ones left.
-    for axis in np.argsort(-np.abs(mask.strides)):
+    for axis in np.argsort([-abs(stride) for stride in mask.strides]):
         others = tuple(other for other in range(mask.ndim) if other != axis)
         filled = np.flatnonzero(mask[tuple(window)].any(axis=others))
         if not filled.size:

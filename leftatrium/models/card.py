@@ -7,7 +7,7 @@ import json
 import typing
 import zlib
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from leftatrium.errors import InputError
 from leftatrium.files import written_whole
@@ -15,8 +15,6 @@ from leftatrium.files import written_whole
 FORMAT_VERSION = 1
 CARD_NAME, WEIGHTS_NAME = "card.json", "weights.safetensors"
 STRUCTURE_NAMES = {"la": "atrium", "laa": "appendage"}
-
-Settings = TypeVar("Settings")
 
 
 def model_folder(structure: str, folder: str | Path | None) -> Path:
@@ -66,7 +64,7 @@ def _checksum(path: Path, _changed: int) -> int:
     return zlib.crc32(path.read_bytes())
 
 
-def settings_from(kind: type[Settings], stored: dict[str, Any]) -> Settings:
+def settings_from[Settings](kind: type[Settings], stored: dict[str, Any]) -> Settings:
     """The reverse of `dataclasses.asdict` through JSON."""
     types: dict[str, Any] = typing.get_type_hints(kind)
     values = {}

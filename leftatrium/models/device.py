@@ -3,13 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TypeVar
 
 import torch
 
 from leftatrium.errors import InputError
-
-Outcome = TypeVar("Outcome")
 
 
 def choose_device(name: str) -> torch.device:
@@ -22,7 +19,7 @@ def choose_device(name: str) -> torch.device:
     return torch.device("cuda" if has_gpu else "cpu")
 
 
-def infer_on(
+def infer_on[Outcome](
     device: torch.device, work: Callable[[torch.device], Outcome], note: Callable[[str], None]
 ) -> Outcome:
     """Do the work on a device, and again on the CPU if the GPU's memory runs out."""

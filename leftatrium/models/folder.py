@@ -6,7 +6,7 @@ import dataclasses
 import functools
 import json
 from pathlib import Path
-from typing import Any, ClassVar, TypeVar, cast
+from typing import Any, ClassVar, cast
 
 import safetensors.torch
 import torch
@@ -43,9 +43,6 @@ class Model(nn.Module):
                 weights.data = weights.data.to(memory_format=_CHANNELS_LAST[weights.ndim])
 
 
-AnyModel = TypeVar("AnyModel", bound=Model)
-
-
 def save_model(model: Model, folder: Path, provenance: dict[str, Any]) -> None:
     # Kernels go to half precision; a normalisation layer's variance could overflow it.
     weights = {
@@ -67,7 +64,7 @@ def save_model(model: Model, folder: Path, provenance: dict[str, Any]) -> None:
         card_draft.write_text(json.dumps(card, indent=2) + "\n")
 
 
-def load_model(kind: type[AnyModel], folder: str | Path | None) -> AnyModel:
+def load_model[AnyModel: Model](kind: type[AnyModel], folder: str | Path | None) -> AnyModel:
     """The model as it was trained. Without a folder, the shipped one."""
     folder = model_folder(kind.structure, folder)
     card = read_card(kind.structure, folder)
@@ -87,7 +84,9 @@ def load_model(kind: type[AnyModel], folder: str | Path | None) -> AnyModel:
     return model.eval()
 
 
-def ready_model(kind: type[AnyModel], folder: str | Path | None, device: torch.device) -> AnyModel:
+def ready_model[AnyModel: Model](
+    kind: type[AnyModel], folder: str | Path | None, device: torch.device
+) -> AnyModel:
     """The model made fast for inference. It is kept until its files change."""
     folder = model_folder(kind.structure, folder).absolute()
     files = [folder / CARD_NAME, folder / WEIGHTS_NAME]

@@ -94,7 +94,7 @@ def grow_heart(rng: np.random.Generator, folded_lobes: int = 0, low_ostium_mm: f
         tubes[name] = []
         for knots in map(np.array, courses):
             centres = knots[:, :3] + shift + rng.normal(0, spread, (len(knots), 3))
-            centres += np.multiply(_LOW_OSTIUM_SHIFTS.get(name, 0), low_ostium_mm)
+            centres += np.array(_LOW_OSTIUM_SHIFTS.get(name, 0)) * low_ostium_mm
             tubes[name].append(tube(np.column_stack([centres @ pose.T, knots[:, 3] * girth])))
     organs = {name: np.concatenate(parts) for name, parts in tubes.items()}
 

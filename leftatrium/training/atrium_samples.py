@@ -149,7 +149,7 @@ class CoarseSamples(_Samples):
             decoy = self.pick(rng)
             layout = Grid.upright(rng.normal(0, 60, 3), grid.shape, self.spacing_mm)
             view = posed(
-                layout, random_pose(rng, rng.choice([10, 90]), 0.1, 0.1), decoy.centre_lps_mm
+                layout, random_pose(rng, rng.choice([10.0, 90.0]), 0.1, 0.1), decoy.centre_lps_mm
             )
             positions = decoy.image.positions(view)
             atrium = blur(decoy.label.sample(view, padding="zeros")[0], [1.5] * 3) * 4

@@ -5,17 +5,16 @@ from __future__ import annotations
 import os
 import signal
 from collections.abc import Callable, Iterator
-from typing import TypeVar
 
 import torch
 from torch.utils.data import DataLoader
 
 _MOST_WORKERS = 12
 
-Made = TypeVar("Made")
 
-
-def made_ahead(make: Callable[[int], Made], numbers: range, device: torch.device) -> Iterator[Made]:
+def made_ahead[Made](
+    make: Callable[[int], Made], numbers: range, device: torch.device
+) -> Iterator[Made]:
     """`make` of each number in turn. It must be picklable, and keep to the CPU."""
     on_gpu = device.type == "cuda"
     loader: DataLoader[Made] = DataLoader(
