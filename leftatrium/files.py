@@ -19,8 +19,19 @@ def name_key(name: str) -> str:
     return unicodedata.normalize("NFC", name.casefold())
 
 
+def is_there(path: Path) -> bool:
+    """Since Python 3.14, `Path.exists` takes a file in a locked folder for a missing one."""
+    try:
+        path.stat()
+    except (FileNotFoundError, NotADirectoryError):
+        return False
+    except PermissionError as error:
+        raise InputError(f"You have no permission to open the folder of {path}.") from error
+    return True
+
+
 def require_readable(path: Path) -> None:
-    if not path.exists():
+    if not is_there(path):
         raise InputError(f"{path} does not exist.")
     if not os.access(path, os.R_OK):
         raise InputError(f"You have no permission to read {path}.")

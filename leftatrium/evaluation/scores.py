@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from leftatrium.errors import InputError
+from leftatrium.files import require_readable
 from leftatrium.imaging.dataset import Pair, fiducials_for, read_labels, scans_in
 from leftatrium.imaging.fiducial_files import read_fiducials
 from leftatrium.imaging.fiducials import derive_fiducials
@@ -95,6 +96,7 @@ def model_predictor(
 
 
 def saved_predictor(structure: str, folder: Path, label: str | None) -> Predictor:
+    require_readable(folder)
     if not folder.is_dir():
         raise InputError(f"{folder} is not a folder of masks.")
     masks = scans_in(folder)

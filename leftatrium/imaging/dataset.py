@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from leftatrium.errors import InputError
-from leftatrium.files import name_key, require_readable
+from leftatrium.files import is_there, name_key, require_readable
 from leftatrium.imaging.labels import Label
 from leftatrium.imaging.mask_files import chosen_mask, read_mask, read_segments
 from leftatrium.imaging.reading import split_name
@@ -60,7 +60,7 @@ def fiducials_for(image: Path) -> Path | None:
     for folder in (image.parent, image.parent / "fiducials", image.parent.parent / "fiducials"):
         for stem in (name, name.removesuffix("_0000")):
             for suffix in (".mrk.json", ".fcsv", ".MRK.JSON", ".FCSV"):
-                if (path := folder / f"{stem}{suffix}").is_file():
+                if is_there(path := folder / f"{stem}{suffix}"):
                     return path
     return None
 

@@ -16,7 +16,7 @@ from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 from leftatrium import __version__
 from leftatrium.errors import InputError
-from leftatrium.files import written_whole
+from leftatrium.files import is_there, written_whole
 from leftatrium.models.card import (
     CARD_NAME,
     FORMAT_VERSION,
@@ -90,7 +90,7 @@ def ready_model[AnyModel: Model](
     """The model made fast for inference. It is kept until its files change."""
     folder = model_folder(kind.structure, folder).absolute()
     files = [folder / CARD_NAME, folder / WEIGHTS_NAME]
-    changed = tuple(file.stat().st_mtime_ns for file in files if file.exists())
+    changed = tuple(file.stat().st_mtime_ns for file in files if is_there(file))
     return cast(AnyModel, _ready_model(kind, folder, device, changed))  # type: ignore[arg-type]
 
 

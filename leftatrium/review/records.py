@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from leftatrium.errors import InputError
-from leftatrium.files import written_whole
+from leftatrium.files import is_there, written_whole
 
 STATES = UNREVIEWED, CORRECTED, ACCEPTED, REJECTED = (
     "unreviewed",
@@ -48,8 +48,10 @@ class Records:
 
     def read(self, case: str) -> Record | None:
         path = self.folder(case) / _RECORD_NAME
+        if not is_there(path):
+            return None
         try:
-            return Record(**json.loads(path.read_bytes())) if path.exists() else None
+            return Record(**json.loads(path.read_bytes()))
         except (ValueError, TypeError) as error:
             raise InputError(f"{path} is damaged.") from error
 
