@@ -7,7 +7,6 @@ import numpy as np
 import surface_distance
 import torch
 from dynamic_network_architectures.architectures.unet import PlainConvUNet
-from monai import metrics
 
 from leftatrium import CRFSettings, compare, segment_atrium, simulate_ct
 from leftatrium.appendage.crf import refine
@@ -97,6 +96,10 @@ def crf(shape):
 
 
 def comparison():
+    # MONAI 1.6 cannot be imported without this decorator, which torch 2.16 lacks.
+    vars(torch.jit).setdefault("interface", lambda interface: interface)
+    from monai import metrics
+
     mask, truth = segment_atrium(mri().image).mask, mri().mask
     first, second, spacing = mask.voxels > 0, truth.voxels > 0, mask.grid.spacing_mm.tolist()
 
