@@ -4,6 +4,8 @@ import sys
 import tempfile
 from pathlib import Path
 
+from leftatrium.models.memory import prefer_huge_pages
+
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
 GROUPS = ("peers", "commands", "batch", "slicer", "features", "scaling", "gpu")
@@ -14,6 +16,7 @@ if __name__ == "__main__":
     parser.add_argument("--threads", type=int, default=os.cpu_count())
     options = parser.parse_args()
     os.environ["OMP_NUM_THREADS"] = os.environ["MKL_NUM_THREADS"] = str(options.threads)
+    prefer_huge_pages()
 
     import importlib
 

@@ -18,6 +18,7 @@ from leftatrium.cli.phantoms import demo, simulate
 from leftatrium.cli.segment import la, laa
 from leftatrium.cli.train import train
 from leftatrium.errors import explain
+from leftatrium.models.memory import prefer_huge_pages
 
 _BAD_INPUT, _INTERRUPTED = 2, 130
 
@@ -48,6 +49,7 @@ def commands() -> None:
 
 
 def main(arguments: list[str] | None = None) -> None:
+    prefer_huge_pages()
     # A pipe on Windows cannot carry every letter of a file name.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")

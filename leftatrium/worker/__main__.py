@@ -16,6 +16,7 @@ from typing import Any
 import numpy as np
 
 from leftatrium.errors import explain
+from leftatrium.models.memory import prefer_huge_pages
 from leftatrium.worker.protocol import ARRAYS_NAME, REPLY_MARK
 
 
@@ -25,6 +26,7 @@ def main(folder: Path) -> None:
     requests = os.dup(0)
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     threading.Thread(target=_listen, args=(requests, jobs, folder), daemon=True).start()
+    prefer_huge_pages()
     # The wait for torch passes while the user picks a volume. A job reports any failure.
     with contextlib.suppress(Exception):
         import leftatrium.worker.tasks  # noqa: F401
