@@ -56,7 +56,7 @@ def images_folder(folder: Path) -> Path:
 
 def fiducials_for(image: Path) -> Path | None:
     """A markups file of the scan's name: beside it, or in a data set's `fiducials` folder."""
-    name = image.name if image.is_dir() else split_name(image)[0]
+    name = image.name if is_there(image) and image.is_dir() else split_name(image)[0]
     for folder in (image.parent, image.parent / "fiducials", image.parent.parent / "fiducials"):
         for stem in (name, name.removesuffix("_0000")):
             for suffix in (".mrk.json", ".fcsv", ".MRK.JSON", ".FCSV"):

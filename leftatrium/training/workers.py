@@ -16,12 +16,14 @@ def made_ahead[Made](
     make: Callable[[int], Made], numbers: range, device: torch.device
 ) -> Iterator[Made]:
     """`make` of each number in turn. It must be picklable, and keep to the CPU."""
-    on_gpu = device.type == "cuda"
+    on_gpu, count = device.type == "cuda", worker_count(device)
     loader: DataLoader[Made] = DataLoader(
         numbers,  # type: ignore[arg-type]
         batch_size=None,
         collate_fn=make,  # type: ignore[arg-type]
-        num_workers=worker_count(device),
+        num_workers=count,
+        # Python 3.12 would fork, which can deadlock a process that has threads.
+        multiprocessing_context="spawn" if count else None,
         pin_memory=on_gpu,
         worker_init_fn=_leave_interrupts_to_parent,
         # Or starting it would draw from the generator that the step has just seeded.
