@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
+import stat
 import tempfile
 import unicodedata
 from collections.abc import Iterable, Iterator
@@ -20,14 +21,25 @@ def name_key(name: str) -> str:
 
 
 def is_there(path: Path) -> bool:
-    """Since Python 3.14, `Path.exists` takes a file in a locked folder for a missing one."""
+    return _mode(path) != 0
+
+
+def is_file(path: Path) -> bool:
+    return stat.S_ISREG(_mode(path))
+
+
+def is_folder(path: Path) -> bool:
+    return stat.S_ISDIR(_mode(path))
+
+
+def _mode(path: Path) -> int:
+    """0 if it is missing. Since Python 3.14, pathlib says that of a file in a locked folder too."""
     try:
-        path.stat()
+        return path.stat().st_mode
     except (FileNotFoundError, NotADirectoryError):
-        return False
+        return 0
     except PermissionError as error:
         raise InputError(f"You have no permission to open the folder of {path}.") from error
-    return True
 
 
 def require_readable(path: Path) -> None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from leftatrium.errors import InputError
-from leftatrium.files import is_there, name_key, require_readable
+from leftatrium.files import is_file, is_folder, name_key, require_readable
 from leftatrium.imaging.labels import Label
 from leftatrium.imaging.mask_files import chosen_mask, read_mask, read_segments
 from leftatrium.imaging.reading import split_name
@@ -56,11 +56,11 @@ def images_folder(folder: Path) -> Path:
 
 def fiducials_for(image: Path) -> Path | None:
     """A markups file of the scan's name: beside it, or in a data set's `fiducials` folder."""
-    name = image.name if is_there(image) and image.is_dir() else split_name(image)[0]
+    name = image.name if is_folder(image) else split_name(image)[0]
     for folder in (image.parent, image.parent / "fiducials", image.parent.parent / "fiducials"):
         for stem in (name, name.removesuffix("_0000")):
             for suffix in (".mrk.json", ".fcsv", ".MRK.JSON", ".FCSV"):
-                if is_there(path := folder / f"{stem}{suffix}"):
+                if is_file(path := folder / f"{stem}{suffix}"):
                     return path
     return None
 

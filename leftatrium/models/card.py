@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from leftatrium.errors import InputError
-from leftatrium.files import is_there, written_whole
+from leftatrium.files import is_file, written_whole
 
 FORMAT_VERSION = 1
 CARD_NAME, WEIGHTS_NAME = "card.json", "weights.safetensors"
@@ -24,7 +24,7 @@ def model_folder(structure: str, folder: str | Path | None) -> Path:
 
 def read_card(structure: str, folder: Path) -> dict[str, Any]:
     for name in (CARD_NAME, WEIGHTS_NAME):
-        if not is_there(folder / name):
+        if not is_file(folder / name):
             raise InputError(f"{folder} is not a model folder: it has no {name}.")
     try:
         card: dict[str, Any] = json.loads((folder / CARD_NAME).read_bytes())
