@@ -13,6 +13,7 @@ from concurrent.futures.process import BrokenProcessPool
 from multiprocessing.connection import Connection
 
 from leftatrium.batch.case import Cells, Task, failure, process
+from leftatrium.cores import usable_cores
 from leftatrium.errors import InputError
 
 Finished = Generator[tuple[Task, Cells], None, None]
@@ -22,9 +23,7 @@ _CONNECT_S = 15
 
 def run_here(tasks: list[Task], jobs: int | None) -> Finished:
     """Each process loads the model once, and reads or draws while the others compute."""
-    cores = (
-        len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    )
+    cores = usable_cores()
     jobs = min(jobs or max(2, min(4, cores // 2)), len(tasks))
     context, waiting = multiprocessing.get_context("spawn"), iter(tasks)
     lifeline, held_end = context.Pipe(duplex=False)

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-import os
 import signal
 from collections.abc import Callable, Iterator
 
 import torch
 from torch.utils.data import DataLoader
+
+from leftatrium.cores import usable_cores
 
 _MOST_WORKERS = 12
 
@@ -34,7 +35,7 @@ def made_ahead[Made](
 
 def worker_count(device: torch.device) -> int:
     """None beside training on the CPU, which needs the cores itself."""
-    return min(_MOST_WORKERS, (os.cpu_count() or 1) - 1) if device.type == "cuda" else 0
+    return min(_MOST_WORKERS, usable_cores() - 1) if device.type == "cuda" else 0
 
 
 def _leave_interrupts_to_parent(_worker: int) -> None:
