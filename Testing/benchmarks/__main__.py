@@ -1,9 +1,11 @@
 import argparse
+import importlib
 import os
 import sys
 import tempfile
 from pathlib import Path
 
+from leftatrium.cli.common import import_for_good
 from leftatrium.models.memory import prefer_huge_pages
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
@@ -17,8 +19,8 @@ if __name__ == "__main__":
     options = parser.parse_args()
     os.environ["OMP_NUM_THREADS"] = os.environ["MKL_NUM_THREADS"] = str(options.threads)
     prefer_huge_pages()
-
-    import importlib
+    # Slicer's process holds no torch, so collecting its objects must not count as a panel's stall.
+    import_for_good("torch")
 
     print(f"Threads: {options.threads}. All scans are simulated.\n")
     with tempfile.TemporaryDirectory() as folder:

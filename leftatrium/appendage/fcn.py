@@ -88,7 +88,7 @@ class _FeatureFusion(nn.Module):
 
     def forward(self, deep: Tensor, skip: Tensor) -> Tensor:
         upsampled = functional.interpolate(self.reduce(deep), scale_factor=2)
-        return self.refine(self.lateral(skip) + _cropped(upsampled, skip))
+        return self.refine(self.lateral(skip).add_(_cropped(upsampled, skip)))
 
 
 class FCN(nn.Module):

@@ -70,4 +70,4 @@ class Features:
             z, y, x = self._positions
             axes = (z[slices, None, None], y[:, None], x)
             channels += [axis.expand(len(slices), rows, columns) for axis in axes]
-        return torch.stack(channels, dim=1).contiguous(memory_format=torch.channels_last)
+        return torch.stack(channels, dim=-1).movedim(-1, 1)

@@ -69,7 +69,7 @@ class _AdditiveMerge(nn.Module):
         self.localise = _unit(settings, width, width)
 
     def forward(self, deep: Tensor, skip: Tensor) -> Tensor:
-        return self.localise(self.upsample(deep) + skip)
+        return self.localise(self.upsample(deep).add_(skip))
 
 
 class _ConcatenatingMerge(nn.Module):
