@@ -13,13 +13,14 @@ from torch.nn import functional
 from leftatrium.appendage.box import view_grid, view_round
 from leftatrium.appendage.features import Features, FeatureSettings
 from leftatrium.imaging.fiducials import derive_fiducials
-from leftatrium.imaging.grid import Grid, bounds_of, widen
+from leftatrium.imaging.grid import Grid, bounds_of, unit, widen
 from leftatrium.imaging.labels import Label
 from leftatrium.imaging.masks import trim
 from leftatrium.imaging.sampling import Field, blur, upload, within
 from leftatrium.imaging.tensors import to_array, to_tensor
 from leftatrium.imaging.volume import Volume
-from leftatrium.training.augment import posed, random_field, random_ghost, random_pose, random_warp
+from leftatrium.phantoms.scans import ghosted
+from leftatrium.training.augment import posed, random_field, random_pose, random_warp
 from leftatrium.training.cases import Case
 from leftatrium.training.context_labels import NOT_APPENDAGE
 
@@ -90,7 +91,8 @@ class RandomViews:
         # Its own generator: a view must not depend on which step first asks for it.
         noise = torch.Generator(image.device).manual_seed(int(rng.integers(2**31)))
         if rng.random() < 0.1:
-            image = random_ghost(rng, image, 8 / spacing_mm)
+            travel = unit(rng.normal(size=3)) * rng.uniform(1.6, 8) / spacing_mm
+            image = to_tensor(ghosted(to_array(image), travel), image.device)
         if rng.random() < 0.1:
             image = blur(image, [rng.uniform(1, 2.2) / spacing_mm, 0, 0])
         if not simulated:

@@ -7,7 +7,7 @@ import torch
 from scipy.spatial.transform import Rotation
 from torch import Tensor
 
-from leftatrium.imaging.grid import Grid, unit
+from leftatrium.imaging.grid import Grid
 from leftatrium.imaging.noise import smooth_bases
 from leftatrium.imaging.sampling import filter_axes
 from leftatrium.imaging.tensors import to_tensor
@@ -56,10 +56,3 @@ def _random_fields(
     bases = smooth_bases(rng, grid.shape, wavelength_mm / grid.spacing_mm)
     knots = rng.standard_normal([count, *(basis.shape[1] for basis in bases)])
     return filter_axes(to_tensor(knots, device), [to_tensor(basis, device) for basis in bases])
-
-
-def random_ghost(rng: np.random.Generator, image: Tensor, longest_voxels: float) -> Tensor:
-    """The double contours of a heart that moved during the scan."""
-    steps = np.round(unit(rng.normal(size=3)) * rng.uniform(0.2, 1) * longest_voxels / 2)
-    there, back = (image.roll((sign * steps).astype(int).tolist(), (0, 1, 2)) for sign in (1, -1))
-    return (there + back) / 2
