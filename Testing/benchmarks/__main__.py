@@ -6,6 +6,7 @@ import tempfile
 from pathlib import Path
 
 from leftatrium.cli.common import import_for_good
+from leftatrium.cores import usable_cores
 from leftatrium.models.memory import prefer_huge_pages
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
@@ -15,7 +16,7 @@ GROUPS = ("peers", "commands", "batch", "slicer", "features", "scaling", "gpu")
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description="Run it on a quiet machine.")
     parser.add_argument("groups", nargs="*", default=GROUPS, help=", ".join(GROUPS))
-    parser.add_argument("--threads", type=int, default=os.cpu_count())
+    parser.add_argument("--threads", type=int, default=usable_cores())
     options = parser.parse_args()
     os.environ["OMP_NUM_THREADS"] = os.environ["MKL_NUM_THREADS"] = str(options.threads)
     prefer_huge_pages()
