@@ -15,6 +15,8 @@ from leftatrium import (
     simulate_ct,
     write_volume,
 )
+from leftatrium.imaging.filling import has_filling_defect
+from leftatrium.imaging.grid import Grid
 from leftatrium.measure.appendage import figures_of
 from leftatrium.measure.cycle import Cycle
 from leftatrium.measure.devices import SHIPPED_TABLE, read_devices
@@ -154,6 +156,22 @@ def test_a_filling_defect_withholds_the_depth(flaw):
     found = measure_appendage(phantom.mask.with_voxels(mask), atrium=atrium, scan=phantom.image)
     assert (found.depth_mm is None) == bool(flaw)
     assert ("filling defect" in found.withheld.get("device_sizes", "")) == bool(flaw)
+
+
+@pytest.mark.parametrize("blood_hu", [130, 250, 500])
+@pytest.mark.parametrize("dim_part", ["clot", "slow tip", "muscle beside it"])
+def test_dim_tissue_is_a_defect_only_where_the_lumen_goes_on(blood_hu, dim_part):
+    grid = Grid.upright([0, 0, 0], (60, 60, 90), 0.8)
+    x, y, z = grid.to_lps(np.indices(grid.shape).reshape(3, -1).T).T.reshape(3, *grid.shape)
+    in_tube = np.hypot(y, z) < 6
+    lumen, tip = in_tube & (x > -25) & (x < 5), in_tube & (x >= 5) & (x < 15)
+    dim, dim_hu = {
+        "clot": (tip, 45),
+        "slow tip": (tip, 40 + 0.2 * (blood_hu - 40)),
+        "muscle beside it": (z < -5, 40 + 0.15 * (blood_hu - 40)),
+    }[dim_part]
+    scan = ndimage.gaussian_filter(np.select([lumen, dim], [blood_hu, dim_hu], -90.0), 0.8)
+    assert has_filling_defect(Volume(scan, grid), Volume(lumen, grid)) == (dim is tip)
 
 
 def test_emptying_needs_every_phase():

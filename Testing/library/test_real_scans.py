@@ -6,6 +6,9 @@ import numpy as np
 import pytest
 
 from leftatrium import InputError, read_scan, segment_appendage, segment_atrium
+from leftatrium.experiments.degradations import MILD
+from leftatrium.experiments.subjects import real_subjects
+from leftatrium.imaging.filling import FILLING_DEFECT
 
 from helpers import DATA, command, real_cases
 
@@ -26,6 +29,12 @@ def test_mean_dice(tmp_path, data_set, least_dice):
         assert figures["components"] == 1
         scores.append(figures["dice"])
     assert np.mean(scores) >= least_dice
+
+
+def test_weak_contrast_is_no_filling_defect():
+    for subject in real_subjects("laa", DATA / "laa-ct" / "val"):
+        weak = MILD["laa"]["Half the contrast"](subject, None)
+        assert FILLING_DEFECT not in segment_appendage(weak.scan, weak.fiducials_lps_mm).notes
 
 
 def test_ct_without_contrast_is_named():
