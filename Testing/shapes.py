@@ -42,6 +42,16 @@ def tapered(base=11, tip=4, straight=34):
     return Truth(inside, reach, (2 * base, 2 * base), straight + tip, volume)
 
 
+def folded(radius=10, length=36, fold_at=11, clearance=0.5):
+    """A round tube with a fold, 4 mm thick, that stops just short of its axis."""
+    tube = elliptic(radius, radius, length)
+
+    def inside(x, y, z):
+        return tube.inside(x, y, z) & ~((x > clearance) & (z > fold_at) & (z < fold_at + 4))
+
+    return Truth(inside, tube.reach, tube.diameters, length, None)
+
+
 def _distance_to_segment(x, y, z, start, end):
     points, step = np.stack([x, y, z], axis=-1) - start, np.subtract(end, start)
     along = np.clip(points @ step / (step @ step), 0, 1)

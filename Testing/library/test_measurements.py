@@ -146,6 +146,18 @@ def test_a_cut_off_appendage_has_no_length_or_volume(edge):
     assert found.ostium.mean_diameter_mm == pytest.approx(20, abs=0.5)
 
 
+def test_a_device_cannot_count_on_depth_that_just_clears_a_fold():
+    posed = shapes.voxelise(shapes.folded(length=36, fold_at=11, clearance=0.4), 0.35, 3)
+    found = measure_appendage(posed.mask, atrium=posed.atrium)
+    assert found.depth_mm == pytest.approx(36, abs=0.6)
+    assert found.zones["amulet"].depth_mm == pytest.approx(11, abs=0.8)
+    assert "if the ostium tilts" in found.warnings[0]
+
+    plain = measure_appendage(tube().mask)
+    assert plain.zones["amulet"].depth_mm == plain.depth_mm
+    assert not any("tilts" in warning for warning in plain.warnings)
+
+
 @pytest.mark.parametrize("flaw", [{}, {"thrombus": True}, {"filling": 0.1}], ids=str)
 def test_a_filling_defect_withholds_the_depth(flaw):
     phantom = simulate_ct(24, spacing_mm=0.9, margin_mm=22, **{"filling": 1} | flaw)

@@ -14,11 +14,12 @@ from leftatrium.imaging.grid import unit
 from leftatrium.imaging.volume import Volume
 from leftatrium.measure.appendage_shape import PLACED_BY_USER, AppendageShape, Interior
 from leftatrium.measure.curves import Curve
+from leftatrium.measure.depth import Depth
 from leftatrium.measure.devices import ZONE_NAMES, DeviceSize, read_devices
 from leftatrium.measure.landing_zones import LandingZone, automatic_planes
 from leftatrium.measure.planes import Plane, angle_between
 from leftatrium.measure.sections import Section, section_of
-from leftatrium.measure.skeleton import Lobe, distance_to_wall
+from leftatrium.measure.skeleton import Lobe
 
 THICKEST_SLICE_MM = 1.5
 # How far a section may reach behind the ostium, where the wall is only drawn on.
@@ -54,7 +55,7 @@ class AppendageFigures:
     ostium_source: str = ""
     centreline: Curve | None = None
     profile: dict[float, Section] = field(default_factory=dict)
-    depth_mm: float | None = None
+    depth: Depth | None = None
     bend_angle_deg: float | None = None
     neck: Neck | None = None
     # The main lobe comes first.
@@ -65,6 +66,10 @@ class AppendageFigures:
     # The ostium's and each landing zone's, whether or not they cut the appendage.
     planes: dict[str, Plane] = field(default_factory=dict)
     withheld: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def depth_mm(self) -> float | None:
+        return self.depth.square_mm if self.depth else None
 
     @property
     def shape_class(self) -> str | None:
@@ -83,7 +88,8 @@ class AppendageFigures:
     @property
     def warnings(self) -> list[str]:
         unchecked = "Without the scan, slice thickness and filling defects were not checked."
-        return [*self.shape.notes, *[unchecked] * (self.shape.filling_defect is None)]
+        of_depth = self.depth.warnings if self.depth else []
+        return [*self.shape.notes, *of_depth, *[unchecked] * (self.shape.filling_defect is None)]
 
     def as_dict(self) -> dict[str, Any]:
         return {
@@ -184,7 +190,8 @@ def figures_of(
             figures.withheld[name] = "the plane runs past the ostium into the atrium"
             continue
         to_tip = float(np.linalg.norm(line.points_lps_mm[-1] - section.plane.centre_lps_mm))
-        depth_mm = None if doubt else to_tip if name == "watchman" else figures.depth_mm
+        depth = figures.depth
+        depth_mm = None if depth is None else to_tip if name == "watchman" else depth.usable_mm
         sizes = [size for size in devices if size.zone == name]
         allowed = "device_sizes" not in figures.withheld
         zone = LandingZone.at(interior.lumen, section, depth_mm, sizes if allowed else None)
@@ -223,8 +230,8 @@ def _add_whole_length(
     figures: AppendageFigures, interior: Interior, ostium: Section, start_mm: float
 ) -> None:
     figures.centreline = line = interior.centreline.beyond(start_mm)
-    plane, length = ostium.plane, line.length_mm
-    figures.depth_mm = distance_to_wall(interior.lumen, plane.centre_lps_mm, plane.normal_lps)
+    length = line.length_mm
+    figures.depth = Depth.behind(ostium.plane, interior.lumen)
     later = {along - start_mm: each for along, each in interior.profile.items() if along > start_mm}
     figures.profile = {0.0: ostium} | later
     part_mm = max(length / 4, min(6, length / 2))
