@@ -4,17 +4,20 @@ import numpy as np
 import pytest
 import safetensors.torch
 import torch
+from scipy import ndimage
 
 from leftatrium import write_volume
 from leftatrium.appendage.features import FeatureSettings
 from leftatrium.appendage.model import AppendageModel
 from leftatrium.atrium.model import AtriumModel, AtriumSettings
+from leftatrium.imaging.grid import Grid
 from leftatrium.models.folder import load_model, ready_model
 from leftatrium.models.unet import UNetSettings
 from leftatrium.training import workers
 from leftatrium.training.appendage_samples import AppendageSamples
 from leftatrium.training.appendage_views import RandomViews, thinness
 from leftatrium.training.atrium import train_atrium
+from leftatrium.training.augment import posed, random_motion, random_pose
 from leftatrium.training.cases import Case
 from leftatrium.training.context_labels import ATRIUM_OR_VEIN, NOT_APPENDAGE, complete_labels
 from leftatrium.training.crf_search import clear_winner
@@ -154,6 +157,18 @@ def test_the_fcn_is_the_mean_of_its_two_stages(data, tmp_path):
     assert np.abs(plain - lobes).max() > 1e-5
     saved = weights_in(job.output)["fcn.score.bias"]
     np.testing.assert_allclose(saved, (plain + lobes) / 2, atol=1e-7)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_motion_smears_the_image_about_where_its_label_stays(seed):
+    rng = np.random.default_rng(seed)
+    grid = posed(Grid.upright([0, 0, 0], (41, 41, 41), 1.25), random_pose(rng, 20, 0.1, 0.1), 5)
+    image = torch.zeros(grid.shape)
+    image[20, 20, 20] = 1
+    moved = random_motion(rng, image, grid, travel_mm=9).numpy()
+    assert moved.sum() == pytest.approx(1, abs=1e-4)
+    assert moved.max() < 0.8
+    assert ndimage.center_of_mass(moved) == pytest.approx((20, 20, 20), abs=1e-3)
 
 
 def test_thinness_marks_a_lobe_and_spares_the_body():

@@ -16,6 +16,7 @@ from leftatrium.imaging.tensors import to_array
 from leftatrium.training.augment import (
     posed,
     random_field,
+    random_motion,
     random_pose,
     random_warp,
     wrong_orientation,
@@ -25,6 +26,7 @@ from leftatrium.training.cases import Case, draw_weights
 _COARSE_PATCH = (48, 48, 64)
 _FINE_PATCH = (64, 64, 80)
 _WRONG_HEADER_SHARE = 0.12
+_MOTION_SHARE, _THICK_SLICES_SHARE = 0.15, 0.08
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,6 +107,10 @@ class FineSamples(_Samples):
         image = scan.image.sample_at(positions, str(rng.choice(["border", "reflection"])))[0]
         # Half of the time the anatomy goes on past the edge, as it does in an uncropped scan.
         scanned = within(positions) | bool(rng.random() < 0.5)
+        if rng.random() < _MOTION_SHARE:
+            image = random_motion(rng, image, grid, travel_mm=9)
+        if rng.random() < _THICK_SLICES_SHARE:
+            image = blur(image, [rng.uniform(1, 4) / self.spacing_mm, 0, 0])
         image = self.rescan(rng, image, grid, shading=0.2)
         image = normalise_to_blood(image, scanned, label >= label.max() / 2)
         return (image + 2) * rng.normal(1, 0.03) - 2, label

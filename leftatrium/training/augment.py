@@ -9,7 +9,7 @@ from torch import Tensor
 
 from leftatrium.imaging.grid import Grid
 from leftatrium.imaging.noise import smooth_bases
-from leftatrium.imaging.sampling import filter_axes
+from leftatrium.imaging.sampling import Field, filter_axes
 from leftatrium.imaging.tensors import to_tensor
 
 
@@ -35,6 +35,16 @@ def posed(grid: Grid, pose: np.ndarray, origin_lps_mm: np.ndarray) -> Grid:
     placement = np.eye(4)
     placement[:3, :3], placement[:3, 3] = pose, origin_lps_mm
     return grid.moved(placement)
+
+
+def random_motion(rng: np.random.Generator, image: Tensor, grid: Grid, travel_mm: float) -> Tensor:
+    """The mean of two or three places of the heart, about its true one."""
+    shares = rng.dirichlet([6.0] * rng.integers(2, 4))
+    places = rng.normal(0, travel_mm / np.sqrt(6), (len(shares), 3))
+    moved, still = torch.zeros_like(image), Field(image[None], grid)
+    for share, place in zip(shares, places - shares @ places, strict=True):
+        moved += still.sample(posed(grid, np.eye(3), place))[0] * share
+    return moved
 
 
 def random_field(
