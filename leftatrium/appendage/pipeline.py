@@ -27,7 +27,7 @@ from leftatrium.imaging.grid import Grid, Window, bounds_of, widen
 from leftatrium.imaging.labels import Label
 from leftatrium.imaging.masks import fill_holes, is_cut_off, largest_component
 from leftatrium.imaging.sampling import Field, download, keep_part
-from leftatrium.imaging.segmentation import Progress, Segmentation, no_progress
+from leftatrium.imaging.segmentation import POOR_BELOW, Progress, Segmentation, no_progress
 from leftatrium.imaging.tensors import to_array
 from leftatrium.imaging.volume import Volume
 from leftatrium.models.confidence import Evidence, uncertainty_of
@@ -36,8 +36,7 @@ from leftatrium.models.folder import ready_model
 
 _LOCATOR_THRESHOLD = 0.3
 _SMALLEST_ROUGH_ML = 0.8
-# Low enough for the result to be called poor.
-_UNFILLED_CONFIDENCE = 0.8
+_UNFILLED_CONFIDENCE = round(POOR_BELOW - 0.05, 3)
 _NOT_FOUND = (
     "The appendage was not found. Check that the CT shows the heart, with contrast, and that its "
     "header says correctly how the patient lies. If so, place four fiducials."

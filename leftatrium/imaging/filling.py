@@ -51,8 +51,9 @@ def _has_unfilled_tip(image: np.ndarray, inside: np.ndarray) -> bool:
     enhancement = np.percentile(image[inside], 90) - _PLAIN_BLOOD_HU
     # All neighbours too, since the slope from blood to fat passes through the same values.
     dim = ndimage.maximum_filter(image, 3) < _PLAIN_BLOOD_HU + _UNFILLED_SHARE * enhancement
-    solid = ndimage.binary_erosion(image > _DIMMEST_HU)
-    joined = ndimage.binary_dilation(inside, iterations=_REACH_VOXELS, mask=image > _DIMMEST_HU)
+    tissue = image > _DIMMEST_HU
+    solid = ndimage.binary_erosion(tissue)
+    joined = ndimage.binary_dilation(inside, iterations=_REACH_VOXELS, mask=tissue)
     sigma = _FAT_SIGMA_MM / _SPACING_MM
     fat = ndimage.gaussian_filter(image < _FAT_HU, sigma, output=np.float32, truncate=2.5)
     return bool((dim & solid & joined & (fat >= _FAT_SHARE)).sum() * _VOXEL_ML > _UNFILLED_ML)

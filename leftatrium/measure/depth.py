@@ -21,7 +21,7 @@ class Depth:
 
     @classmethod
     def behind(cls, ostium: Plane, lumen: Volume) -> Depth:
-        planes = [ostium, *(ostium.tilted(_TILT_DEG, towards) for towards in range(0, 360, 45))]
+        planes = [ostium, *ostium.tilted_all_round(_TILT_DEG, 8)]
         depths = [distance_to_wall(lumen, ostium.centre_lps_mm, each.normal_lps) for each in planes]
         return cls(depths[0], min(depths), max(depths))
 

@@ -42,7 +42,7 @@ class LandingZone:
     ) -> LandingZone:
         plane = section.plane
         shifted = [plane.shifted(sign * SHIFT_MM) for sign in (-1, 1)]
-        tilted = [plane.tilted(TILT_DEG, towards) for towards in range(0, 360, 60)]
+        tilted = plane.tilted_all_round(TILT_DEG, 6)
         fits = None
         if sizes is not None and depth_mm is not None:
             fits = [fit for size in sizes if (fit := size.fit(section, depth_mm))]

@@ -58,6 +58,9 @@ class Plane:
         side = np.array([np.cos(towards), np.sin(towards)]) @ self.axes
         return Plane(self.centre_lps_mm, self.normal_lps * np.cos(angle) + side * np.sin(angle))
 
+    def tilted_all_round(self, angle_deg: float, count: int) -> list[Plane]:
+        return [self.tilted(angle_deg, 360 * step / count) for step in range(count)]
+
     def grid(self, low_mm: ArrayLike, high_mm: ArrayLike, spacing_mm: float) -> Grid:
         """Between two corners, given along the normal and the two `axes`, with a layer at 0."""
         low = np.floor(np.asarray(low_mm) / spacing_mm)
